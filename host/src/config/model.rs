@@ -1,0 +1,131 @@
+//! The checked, immutable configs that the rest of the host reads.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use regex::Regex;
+use reqwest::header::{HeaderMap, HeaderValue};
+use url::{Host, Url};
+
+use super::Secrets;
+
+/// Everything that one spider runs with. Paths are already joined to the project's folder.
+#[derive(Debug)]
+pub struct SpiderConfig {
+    pub name: String,
+    pub component: Component,
+    pub start_urls: Vec<Url>,
+    pub scope: Scope,
+    pub fetch: Fetch,
+    pub limits: Limits,
+    pub log: Log,
+    pub outputs: Vec<Output>,
+    /// The `[settings]` table as a JSON object: the only part that the spider sees.
+    pub settings: String,
+    pub secrets: Secrets,
+    /// All layers merged, as TOML with its secrets hidden.
+    pub effective: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Component {
+    Rules,
+    File(PathBuf),
+}
+
+#[derive(Debug, Clone)]
+pub struct Scope {
+    /// From `scope.hosts`, or else from the start URLs.
+    pub hosts: Vec<HostRule>,
+    pub allow: Vec<Regex>,
+    pub deny: Vec<Regex>,
+    pub max_depth: Option<u32>,
+    pub max_pages: Option<u64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct HostRule {
+    pub host: Host,
+    /// `None` stands for the default ports of http and https.
+    pub port: Option<u16>,
+    pub subdomains: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Fetch {
+    pub user_agent: HeaderValue,
+    pub headers: HeaderMap,
+    pub delay: Duration,
+    pub per_host: usize,
+    pub concurrency: usize,
+    pub timeout: Duration,
+    pub retries: u32,
+    pub robots: bool,
+    pub max_body: usize,
+    pub max_redirects: u32,
+    pub allow_private: Vec<PrivateRule>,
+}
+
+/// An entry of `fetch.allow_private`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum PrivateRule {
+    /// An address or a CIDR range, on any port.
+    Network(ipnet::IpNet),
+    /// A name and its subdomains, whatever they resolve to.
+    Name(String),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    /// A call's Wasm memory.
+    pub memory: usize,
+    /// A call's time, with what the host does on its behalf.
+    pub time: Duration,
+    /// The bytes of items and requests that one call may produce.
+    pub output: usize,
+    /// The bytes that one call may log.
+    pub log: usize,
+    /// The bytes that the spider's queue may hold.
+    pub queue: u64,
+    /// The bytes of undelivered items at which the spider pauses.
+    pub outbox: u64,
+    pub run_time: Option<Duration>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Log {
+    pub format: LogFormat,
+    pub max_size: usize,
+    /// How many rotated files each channel keeps.
+    pub keep: usize,
+    pub requests: bool,
+    pub responses: bool,
+    pub items: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Debug, Clone)]
+pub struct Output {
+    /// What the output's cursor is stored under. It defaults to the destination as written.
+    pub name: String,
+    /// The item types that it takes; `None` takes all.
+    pub items: Option<Vec<String>>,
+    pub destination: Destination,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Destination {
+    File { path: PathBuf, format: Format },
+    Stdout { format: Format },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    JsonLines,
+    Csv,
+}

@@ -1,0 +1,1 @@
+//! The Silkpen host. `docs/architecture.md` describes how its parts fit together.
