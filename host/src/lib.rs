@@ -1,1 +1,3 @@
 //! The Silkpen host. `docs/architecture.md` describes how its parts fit together.
+
+pub mod config;

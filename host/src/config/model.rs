@@ -43,7 +43,7 @@ pub struct Scope {
     pub max_pages: Option<u64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct HostRule {
     pub host: Host,
     /// `None` stands for the default ports of http and https.

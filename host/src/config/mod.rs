@@ -1,0 +1,45 @@
+//! Files and `--set` flags in, one checked and immutable config per spider out.
+//!
+//! To add a key, read it in `spider.rs`, give its default in `defaults.toml` and describe it in `docs/config.md`.
+
+mod claims;
+mod environment;
+mod headers;
+mod hosts;
+mod layers;
+mod model;
+mod outputs;
+mod project;
+mod reader;
+mod report;
+mod secrets;
+mod spider;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod values;
+
+use std::path::Path;
+
+pub use layers::Override;
+pub use model::*;
+pub use project::Project;
+pub use secrets::Secrets;
+pub use spider::check_name;
+
+use tree::{Node, Origin};
+
+/// Bad usage or bad config, with one problem on each line.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Usage(pub String);
+
+/// The config of a spider that has no project. `table` is taken literally, and paths start at the current folder.
+pub fn standalone(name: &str, table: toml::Table, overrides: &[Override]) -> Result<SpiderConfig, Usage> {
+    check_name(name)?;
+    let tree = layers::stack([Node::new(table.into(), &Origin::CommandLine)], overrides);
+    let mut drafts = [spider::read(name, tree, Path::new(""), &environment::process)];
+    claims::refuse_shared_files(&mut drafts);
+    let [draft] = drafts;
+    draft.finish()
+}

@@ -1,0 +1,70 @@
+//! The `[[output]]` tables.
+
+use std::collections::HashSet;
+use std::path::{Path, is_separator};
+
+use super::reader::Reader;
+use super::tree::Origin;
+use super::values::{Parsed, choice, path, word};
+use super::{Destination, Format, Output};
+
+const STDOUT: &str = "-";
+
+/// Each output that is sound, and where it was written.
+pub fn read(reader: &Reader<'_>, spider: &str, root: &Path) -> (Vec<Output>, Vec<Origin>) {
+    let (mut names, mut has_stdout) = (HashSet::new(), false);
+    let outputs = reader.each("output").into_iter().filter_map(|reader| {
+        let output = one(&reader, spider, root)?;
+        let named = reader.table.get("name");
+        let is_stdout = matches!(output.destination, Destination::Stdout { .. });
+        if is_stdout && has_stdout {
+            reader.problem(reader.table, "file", "two outputs write to stdout; remove one");
+        } else if !names.insert(output.name.clone()) {
+            let why = format!("two outputs are known as {:?}; give each its own `file` and `name`", output.name);
+            reader.problem(named.unwrap_or(reader.table), if named.is_some() { "name" } else { "file" }, &why);
+        }
+        has_stdout |= is_stdout;
+        Some((output, reader.table.get("file").unwrap_or(reader.table).origin.clone()))
+    });
+    outputs.unzip()
+}
+
+fn one(reader: &Reader<'_>, spider: &str, root: &Path) -> Option<Output> {
+    let name = reader.optional("name", word);
+    let items = reader.list("items", word);
+    let format = reader.optional("format", choice(&[("jsonl", Format::JsonLines), ("csv", Format::Csv)]));
+    let has_format = reader.table.get("format").is_some();
+    let (file, format) = match reader.node("file") {
+        Some(_) => reader.optional("file", |text| {
+            let file = file_name(text)?;
+            let format = if has_format { format } else { Some(format_of(&file)?) };
+            Ok((file, format))
+        })?,
+        None => (format!("out/{spider}.{}", if format == Some(Format::Csv) { "csv" } else { "jsonl" }), format),
+    };
+    let format = format.unwrap_or(Format::JsonLines);
+    let destination = if file == STDOUT {
+        Destination::Stdout { format }
+    } else {
+        Destination::File { path: path(root, &file), format }
+    };
+    Some(Output { name: name.unwrap_or(file), items: (!items.is_empty()).then_some(items), destination })
+}
+
+fn file_name(text: &str) -> Parsed<String> {
+    let file = word(text)?;
+    if file.ends_with(is_separator) || Path::new(&file).file_name().is_none() {
+        return Err("is a folder; add a file's name, such as items.jsonl".into());
+    }
+    Ok(file)
+}
+
+fn format_of(file: &str) -> Parsed<Format> {
+    match Path::new(&file.to_lowercase()).extension().and_then(|extension| extension.to_str()) {
+        None | Some("jsonl" | "ndjson" | "jl") => Ok(Format::JsonLines),
+        Some("csv") => Ok(Format::Csv),
+        Some(_) => {
+            Err("has an extension of no known format; use .jsonl or .csv, or set output.format to jsonl or csv".into())
+        }
+    }
+}
