@@ -1,0 +1,60 @@
+//! Write Silkpen spiders in Rust. Start with `use silkpen_sdk::prelude::*;`.
+//!
+//! Silkpen's `docs/rust-sdk.md` is the guide.
+
+#[cfg(any(target_arch = "wasm32", test))]
+mod arena;
+mod callback;
+mod context;
+mod description;
+mod field;
+mod from_match;
+mod item;
+mod page;
+mod request;
+mod runtime;
+mod settings;
+
+mod bindings {
+    wit_bindgen::generate!({ path: "../../wit", world: "spider" });
+
+    pub use self::silkpen::spider::{context, crawl, page, query};
+}
+
+pub use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+pub use serde_json as json;
+pub use silkpen_macros::{Item, spider};
+
+pub use crate::callback::{Call, Callback, IntoCall, Step};
+pub use crate::context::{log, now, random_bytes, run_id, run_start};
+pub use crate::description::{Column, Description, Schema};
+pub use crate::field::{Field, FieldType};
+pub use crate::from_match::FromMatch;
+pub use crate::item::{Item, Record, emit};
+pub use crate::page::{Node, Page};
+pub use crate::request::{Request, follow, step};
+
+/// What nearly every spider uses.
+pub mod prelude {
+    pub use anyhow::Context as _;
+    pub use serde::{Deserialize, Serialize};
+
+    pub use crate::{Error, Item, Node, Page, Request, Result};
+    pub use crate::{anyhow, bail, emit, ensure, error, follow, info, log, spider, step};
+    pub use crate::{now, random_bytes, run_id, run_start};
+}
+
+/// For the code that the macros generate.
+#[doc(hidden)]
+pub mod __private {
+    pub use inventory;
+
+    pub use crate::callback::{callback, state};
+    pub use crate::description::{DerivedItem, list};
+    pub use crate::page::page;
+    pub use crate::runtime::{Exports, Loader, Spider};
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust-sdk.md")]
+struct Guide;
