@@ -1,3 +1,5 @@
 //! The Silkpen host. `docs/architecture.md` describes how its parts fit together.
 
+pub mod cli;
 pub mod config;
+pub mod project;

@@ -1,0 +1,7 @@
+//! Cargo can't see that `include_dir!` reads these folders, so it would miss a file that is added to one.
+
+fn main() {
+    for folder in ["../guest-sdk/rust/src", "../guest-sdk/rust/macros/src", "rules/src"] {
+        println!("cargo::rerun-if-changed={folder}");
+    }
+}

@@ -1,0 +1,3 @@
+//! The command line: arguments, progress and messages.
+
+pub mod author;

@@ -1,0 +1,124 @@
+//! Builds the spiders whose source is in `plugins/NAME/` into `plugins/NAME.wasm`.
+
+use std::collections::BTreeSet;
+use std::path::{self, Path, PathBuf};
+use std::{env, fs, io, process};
+
+use anyhow::{Context, Result, bail};
+
+use super::cargo::Cargo;
+use super::toolchain::Toolchain;
+use super::{PLUGINS, SCRATCH, sdk};
+use crate::config::Usage;
+
+#[derive(Debug)]
+pub struct Built {
+    pub name: String,
+    /// The component's path within the project. After a failure, the one that was there is untouched.
+    pub component: Result<PathBuf>,
+}
+
+/// Builds the named spiders, or all that have source. One that fails doesn't stop the others.
+pub fn build(project: &Path, names: &[String]) -> Result<Vec<Built>> {
+    let project = path::absolute(project.join("."))?;
+    let names = choose(&project.join(PLUGINS), names)?;
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+    sdk::unpack(&project)?;
+    let target_folder = match env::var_os("CARGO_TARGET_DIR").filter(|folder| !folder.is_empty()) {
+        Some(folder) => path::absolute(folder)?,
+        None => project.join(SCRATCH).join("target"),
+    };
+    let cargo = Cargo { toolchain: Toolchain::find(&project)?, target_folder, rustflags: Vec::new() };
+    Ok(names.into_iter().map(|name| Built { component: build_one(&cargo, &project, &name), name }).collect())
+}
+
+fn choose(plugins: &Path, names: &[String]) -> Result<BTreeSet<String>> {
+    let known = with_source(plugins).with_context(|| format!("can't read {}", plugins.display()))?;
+    let unknown: Vec<_> = names.iter().filter(|name| !known.contains(*name)).map(|name| format!("{name:?}")).collect();
+    if !unknown.is_empty() {
+        let known = Vec::from_iter(known).join(", ");
+        let hint =
+            if known.is_empty() { "`silkpen new NAME` writes one".into() } else { format!("these have: {known}") };
+        bail!(Usage(format!("no spider named {} has source in {PLUGINS}/; {hint}", unknown.join(" or "))));
+    }
+    Ok(if names.is_empty() { known } else { names.iter().cloned().collect() })
+}
+
+fn with_source(plugins: &Path) -> io::Result<BTreeSet<String>> {
+    if !plugins.try_exists()? {
+        return Ok(BTreeSet::new());
+    }
+    let entries = fs::read_dir(plugins)?.collect::<io::Result<Vec<_>>>()?;
+    let crates = entries.iter().filter(|entry| entry.path().join("Cargo.toml").is_file());
+    Ok(crates.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| !name.starts_with('.')).collect())
+}
+
+fn build_one(cargo: &Cargo, project: &Path, name: &str) -> Result<PathBuf> {
+    let component = cargo.component(&project.join(PLUGINS).join(name))?;
+    let path = Path::new(PLUGINS).join(format!("{name}.wasm"));
+    replace(&project.join(&path), &component).with_context(|| format!("can't write {}", path.display()))?;
+    Ok(path)
+}
+
+/// A running host sees the old file or the new one, never a part, and no change when the bytes are the same.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if fs::read(path).is_ok_and(|present| present == bytes) {
+        return Ok(());
+    }
+    let draft = tempfile::TempPath::try_from_path(path.with_extension(format!("{}.tmp", process::id())))?;
+    fs::write(&draft, bytes)?;
+    Ok(draft.persist(path)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::project::{DEFAULT_START_URL, new_spider};
+
+    fn new(project: &Path, name: &str) -> PathBuf {
+        project.join(new_spider(project, name, &DEFAULT_START_URL.parse().unwrap()).unwrap().source)
+    }
+
+    #[test]
+    fn an_unknown_name_lists_the_spiders_that_have_source() {
+        let project = tempfile::tempdir().unwrap();
+        new(project.path(), "books");
+        new(project.path(), "news");
+        let error = build(project.path(), &["book".into()]).unwrap_err().downcast::<Usage>().unwrap();
+        assert_eq!(error.0, "no spider named \"book\" has source in plugins/; these have: books, news");
+    }
+
+    /// One test, because each project compiles the SDK afresh.
+    #[test]
+    fn each_spider_of_a_moved_project_gets_its_own_component_though_one_is_broken() {
+        let workspace = tempfile::tempdir().unwrap();
+        let [first, project] = ["first", "moved here"].map(|name| workspace.path().join(name));
+        fs::write(workspace.path().join("Cargo.toml"), "[workspace]\n").unwrap();
+        fs::write(new(&first, "2broken"), "fn").unwrap();
+        // Their crates have one name.
+        let marks = [("Test", "first-mark"), ("test", "second-mark")];
+        let marks = marks.map(|(name, mark)| {
+            let (folder, source) = (format!("{name}-{mark}"), new(&first, name));
+            fs::write(&source, fs::read_to_string(&source).unwrap().replace("a[href]", mark)).unwrap();
+            fs::rename(first.join(PLUGINS).join(name), first.join(PLUGINS).join(&folder)).unwrap();
+            fs::remove_file(first.join(PLUGINS).join(name).with_extension("toml")).unwrap();
+            mark
+        });
+        fs::remove_dir_all(first.join(SCRATCH)).unwrap();
+        fs::rename(&first, &project).unwrap();
+        fs::write(project.join("plugins/2broken.wasm"), "the last good build").unwrap();
+
+        let built = build(&project, &[]).unwrap();
+
+        assert_eq!(built.len(), 3);
+        assert!(built[0].component.is_err());
+        assert_eq!(fs::read_to_string(project.join("plugins/2broken.wasm")).unwrap(), "the last good build");
+        for (built, mark) in built[1..].iter().zip(marks) {
+            let component = fs::read(project.join(built.component.as_ref().unwrap())).unwrap();
+            assert!(wasmparser::Parser::is_component(&component));
+            assert!(memchr::memmem::find(&component, mark.as_bytes()).is_some(), "{} lacks {mark}", built.name);
+        }
+    }
+}

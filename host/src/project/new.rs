@@ -1,0 +1,108 @@
+//! Writes the source and the config of a new spider.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use url::Url;
+
+use super::{PLUGINS, sdk};
+use crate::config::Usage;
+
+pub const DEFAULT_START_URL: &str = "http://127.0.0.1:8000/";
+
+/// Leaves room in a file name for what cargo and the logs add.
+const LONGEST_NAME: usize = 100;
+
+/// The files that a new spider's author edits, relative to the project.
+#[derive(Debug)]
+pub struct NewSpider {
+    pub source: PathBuf,
+    pub config: PathBuf,
+}
+
+/// Refuses, with nothing written, a name that is invalid or taken.
+pub fn new_spider(project: &Path, name: &str, start_url: &Url) -> Result<NewSpider> {
+    check_name(name)?;
+    let [folder, config, component] = ["", ".toml", ".wasm"].map(|end| Path::new(PLUGINS).join(format!("{name}{end}")));
+    if let Some(taken) =
+        [&folder, &config, &component].iter().find(|path| project.join(path).symlink_metadata().is_ok())
+    {
+        bail!(Usage(format!("{} already exists: choose another name, or remove it", taken.display())));
+    }
+
+    // The prefix makes a valid crate name of `test`, `type` or `2go`.
+    let package = format!("spider-{}", name.to_ascii_lowercase());
+    let manifest = include_str!("template/Cargo.toml.in").replace("{package}", &package);
+    // `rules` has the template's dependencies, at the versions that the tests build.
+    let lockfile = include_str!("../../rules/Cargo.lock").replace("spider-rules", &package);
+    let url = toml::Value::from(start_url.as_str()).to_string();
+    let settings = include_str!("template/spider.toml").replace("{name}", name).replace("{url}", &url);
+    let source = folder.join("src").join("lib.rs");
+
+    sdk::unpack(project)?;
+    create(&project.join(&source), include_str!("template/lib.rs"))?;
+    create(&project.join(&folder).join("Cargo.toml"), &manifest)?;
+    create(&project.join(&folder).join("Cargo.lock"), &lockfile)?;
+    create(&project.join(&folder).join(".gitignore"), "/target/\n")?;
+    create(&project.join(&config), &settings)?;
+    Ok(NewSpider { source, config })
+}
+
+fn check_name(name: &str) -> Result<(), Usage> {
+    let is_valid = (1..=LONGEST_NAME).contains(&name.len())
+        && !name.starts_with('-')
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '-' | '_'));
+    if is_valid {
+        return Ok(());
+    }
+    Err(Usage(format!(
+        "{name:?} can't name a spider: use up to {LONGEST_NAME} ASCII letters, digits, `-` and `_`, with no `-` first"
+    )))
+}
+
+fn create(path: &Path, text: &str) -> Result<()> {
+    fs::create_dir_all(path.parent().expect("the path was joined to a folder"))
+        .and_then(|()| File::create_new(path)?.write_all(text.as_bytes()))
+        .with_context(|| format!("can't write {}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn new(project: &Path, name: &str) -> Result<NewSpider> {
+        new_spider(project, name, &DEFAULT_START_URL.parse().unwrap())
+    }
+
+    #[test]
+    fn an_invalid_name_is_a_usage_error_and_writes_nothing() {
+        let project = tempfile::tempdir().unwrap();
+        for name in ["", "../up", "a b", "a.b", "-x", &"n".repeat(101)] {
+            assert!(new(project.path(), name).unwrap_err().is::<Usage>(), "{name}");
+        }
+        assert_eq!(fs::read_dir(project.path()).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn a_name_whose_config_source_or_component_exists_is_refused() {
+        for taken in ["books", "books.toml", "books.wasm"] {
+            let project = tempfile::tempdir().unwrap();
+            let plugins = project.path().join(PLUGINS);
+            create(&plugins.join(taken), "mine").unwrap();
+            assert!(new(project.path(), "books").unwrap_err().to_string().contains(taken));
+            assert_eq!(fs::read_dir(&plugins).unwrap().count(), 1);
+            assert_eq!(fs::read_to_string(plugins.join(taken)).unwrap(), "mine");
+        }
+    }
+
+    #[test]
+    fn the_start_url_reaches_the_config_unchanged() {
+        let project = tempfile::tempdir().unwrap();
+        let url: Url = r"http://127.0.0.1:9/?q=\{name}".parse().unwrap();
+        let spider = new_spider(project.path(), "books", &url).unwrap();
+        let config: toml::Table = fs::read_to_string(project.path().join(spider.config)).unwrap().parse().unwrap();
+        assert_eq!(config["start_urls"][0].as_str(), Some(url.as_str()));
+    }
+}
