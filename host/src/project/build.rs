@@ -97,13 +97,10 @@ mod tests {
         let [first, project] = ["first", "moved here"].map(|name| workspace.path().join(name));
         fs::write(workspace.path().join("Cargo.toml"), "[workspace]\n").unwrap();
         fs::write(new(&first, "2broken"), "fn").unwrap();
-        // Their crates have one name.
-        let marks = [("Test", "first-mark"), ("test", "second-mark")];
-        let marks = marks.map(|(name, mark)| {
-            let (folder, source) = (format!("{name}-{mark}"), new(&first, name));
+        // These two get crates of one name.
+        let marks = [("test", "first-mark"), ("test_书", "second-mark")].map(|(name, mark)| {
+            let source = new(&first, name);
             fs::write(&source, fs::read_to_string(&source).unwrap().replace("a[href]", mark)).unwrap();
-            fs::rename(first.join(PLUGINS).join(name), first.join(PLUGINS).join(&folder)).unwrap();
-            fs::remove_file(first.join(PLUGINS).join(name).with_extension("toml")).unwrap();
             mark
         });
         fs::remove_dir_all(first.join(SCRATCH)).unwrap();

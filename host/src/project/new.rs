@@ -8,12 +8,9 @@ use anyhow::{Context, Result, bail};
 use url::Url;
 
 use super::{PLUGINS, sdk};
-use crate::config::Usage;
+use crate::config::{Usage, check_name};
 
 pub const DEFAULT_START_URL: &str = "http://127.0.0.1:8000/";
-
-/// Leaves room in a file name for what cargo and the logs add.
-const LONGEST_NAME: usize = 100;
 
 /// The files that a new spider's author edits, relative to the project.
 #[derive(Debug)]
@@ -25,6 +22,9 @@ pub struct NewSpider {
 /// Refuses, with nothing written, a name that is invalid or taken.
 pub fn new_spider(project: &Path, name: &str, start_url: &Url) -> Result<NewSpider> {
     check_name(name)?;
+    if name.contains('.') {
+        bail!(Usage(format!("{name:?} looks like a file's name: give the spider a name with no `.`")));
+    }
     let [folder, config, component] = ["", ".toml", ".wasm"].map(|end| Path::new(PLUGINS).join(format!("{name}{end}")));
     if let Some(taken) =
         [&folder, &config, &component].iter().find(|path| project.join(path).symlink_metadata().is_ok())
@@ -32,8 +32,7 @@ pub fn new_spider(project: &Path, name: &str, start_url: &Url) -> Result<NewSpid
         bail!(Usage(format!("{} already exists: choose another name, or remove it", taken.display())));
     }
 
-    // The prefix makes a valid crate name of `test`, `type` or `2go`.
-    let package = format!("spider-{}", name.to_ascii_lowercase());
+    let package = package_name(name);
     let manifest = include_str!("template/Cargo.toml.in").replace("{package}", &package);
     // `rules` has the template's dependencies, at the versions that the tests build.
     let lockfile = include_str!("../../rules/Cargo.lock").replace("spider-rules", &package);
@@ -50,16 +49,10 @@ pub fn new_spider(project: &Path, name: &str, start_url: &Url) -> Result<NewSpid
     Ok(NewSpider { source, config })
 }
 
-fn check_name(name: &str) -> Result<(), Usage> {
-    let is_valid = (1..=LONGEST_NAME).contains(&name.len())
-        && !name.starts_with('-')
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || matches!(letter, '-' | '_'));
-    if is_valid {
-        return Ok(());
-    }
-    Err(Usage(format!(
-        "{name:?} can't name a spider: use up to {LONGEST_NAME} ASCII letters, digits, `-` and `_`, with no `-` first"
-    )))
+/// A crate name that rustc takes without a warning, even for `test`, `2go` or a name in Chinese.
+fn package_name(name: &str) -> String {
+    let words = name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.fold("spider".into(), |package, word| format!("{package}-{}", word.to_ascii_lowercase()))
 }
 
 fn create(path: &Path, text: &str) -> Result<()> {

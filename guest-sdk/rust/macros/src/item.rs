@@ -31,7 +31,8 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
             }
 
             fn record(&self) -> ::silkpen_sdk::Result<::silkpen_sdk::Record<'static>> {
-                ::silkpen_sdk::Result::Ok(::silkpen_sdk::Record::new(#name) #(#values)*)
+                let record = ::silkpen_sdk::Record::new(#name) #(#values)*;
+                ::silkpen_sdk::Result::Ok(record)
             }
         }
 
