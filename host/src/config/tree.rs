@@ -88,15 +88,15 @@ impl Node {
         let (table, mut errors) = DeTable::parse_recoverable(text);
         let root = source.node(Spanned::new(0..0, DeValue::Table(table.into_inner())), 0, &mut errors);
 
-        let mut errors: Vec<_> = errors.iter().map(|e| (source.origin(e.span().map_or(0, |s| s.start)), e)).collect();
+        let mut errors: Vec<_> = errors.iter().map(|e| (e.span().map_or(0, |span| span.start), e.message())).collect();
         // One slip sets off several errors on its line, and the first is the cause.
-        errors.sort_by(|a, b| a.0.cmp(&b.0));
-        errors.dedup_by(|a, b| a.0 == b.0);
+        errors.sort_by_key(|(offset, _)| source.line(*offset));
+        errors.dedup_by_key(|(offset, _)| source.line(*offset));
+        let lines: Vec<_> = text.lines().collect();
         let mut report = Report::default();
-        for (origin, error) in errors {
-            let hint =
-                if error.message().contains("escape") { "; put text with backslashes in 'single quotes'" } else { "" };
-            report.add(&origin, format!("not valid TOML: {}{hint}", error.message()));
+        for (offset, message) in errors {
+            let hint = syntax_hint(message, lines.get(source.line(offset)).unwrap_or(&""));
+            report.add(&source.origin(offset), format!("not valid TOML: {message}{hint}"));
         }
         report.finish(&Default::default()).map(|()| root)
     }
@@ -153,14 +153,30 @@ pub fn join(parent: &str, key: &str) -> String {
     if bare { format!("{parent}{dot}{key}") } else { format!("{parent}{dot}{key:?}") }
 }
 
+/// Causes that the parser's message leaves out: a backslash, or what a web page or a Chinese input method gives.
+fn syntax_hint(message: &str, line: &str) -> String {
+    if message.contains("escape") {
+        return "; put text with backslashes in 'single quotes'".into();
+    }
+    let lookalike =
+        line.chars().find(|&c| !c.is_ascii() && (c.is_whitespace() || "“”‘’＝，：【】［］\u{200b}".contains(c)));
+    lookalike.map_or_else(String::new, |c| {
+        format!("; the line has {c:?}, where TOML needs plain ASCII spaces and punctuation")
+    })
+}
+
 struct Source {
     name: Arc<str>,
     line_ends: Vec<usize>,
 }
 
 impl Source {
+    fn line(&self, offset: usize) -> usize {
+        self.line_ends.partition_point(|&end| end < offset)
+    }
+
     fn origin(&self, offset: usize) -> Origin {
-        Origin::File { name: self.name.clone(), line: self.line_ends.partition_point(|&end| end < offset) + 1 }
+        Origin::File { name: self.name.clone(), line: self.line(offset) + 1 }
     }
 
     fn node(&self, value: Spanned<DeValue<'_>>, offset: usize, errors: &mut Vec<toml::de::Error>) -> Node {

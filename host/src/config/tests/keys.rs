@@ -89,6 +89,8 @@ fn a_bad_value_is_refused_with_its_cause_and_nothing_else() {
         ("scope.hosts = ['a.example:http']", "port"),
         ("scope.deny = ['(']", "unclosed group"),
         ("scope.deny = [\"\\d\"]", "single quotes"),
+        ("fetch.delay = “1s”", "'“'"),
+        ("fetch.delay =\u{a0}'1s'", "u{a0}"),
         ("settings.a = nan", "finite"),
         ("settings.a = '${a b}'", "$${"),
         ("output = []", "one or more"),
