@@ -1,0 +1,1 @@
+"""Silkpen's benchmarks. `bench/run` is the way in."""

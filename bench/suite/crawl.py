@@ -1,0 +1,99 @@
+"""Crawls two manuals with each peer, checks that their items agree, and compares their speed."""
+
+import argparse
+import math
+import os
+import sys
+from dataclasses import dataclass, field
+from statistics import mean, median
+
+from . import nginx
+from .items import Referee
+from .measure import Cost, measure
+from .peers import IN_FLIGHT, ITEMS, PEERS, Launcher
+from .sites import SITES, Site
+from .table import print_table
+from .tools import install, scratch
+
+
+@dataclass
+class Result:
+    start_up: Cost
+    pages: int = 0
+    runs: list[Cost] = field(default_factory=list)
+
+    def rates(self) -> list[float]:
+        return [self.pages / (run.seconds - self.start_up.seconds) for run in self.runs]
+
+    def cpu_per_page(self) -> float:
+        return (median(run.cpu_seconds for run in self.runs) - self.start_up.cpu_seconds) / self.pages
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS), help="ratios are of the first")
+    parser.add_argument("--sites", nargs="+", choices=SITES, default=list(SITES))
+    parser.add_argument("--repeats", type=positive, default=3, help="crawls of each site by each peer (default: 3)")
+    parser.add_argument("--copies", type=positive, help="how many times a manual is mounted (default: by site)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    sites = [SITES[name] for name in arguments.sites]
+    install("nginx", "time", *(site.package for site in sites))
+    launchers = {name: PEERS[name].prepare() for name in arguments.peers}
+    print(f"{os.cpu_count()} cores, shared with nginx; {IN_FLIGHT} in flight; medians of {arguments.repeats}")
+    for site in sites:
+        results = race(site, launchers, arguments.copies or site.copies, arguments.repeats)
+        kilobytes = mean(page.stat().st_size for page in site.pages()) / 1000
+        print(f"\n{site.name}: {site.package}, {kilobytes:.0f} KB a page; every crawl gave the same items\n")
+        report(results)
+
+
+def race(site: Site, launchers: dict[str, Launcher], copies: int, repeats: int) -> dict[str, Result]:
+    referee = Referee(len(site.pages()))
+    with nginx.serve() as (root, url):
+
+        def crawl(peer: str, copies: int) -> tuple[Cost, int]:
+            with scratch() as folder:
+                cost = measure(launchers[peer](url + site.mount(root, copies)), folder)
+                return cost, referee.check(peer, folder / ITEMS, copies)
+
+        def start_up(peer: str) -> Cost:
+            """The cost of a one-page crawl. The best of three, since the first fills caches."""
+            return min((crawl(peer, 0)[0] for _ in range(3)), key=lambda cost: cost.seconds)
+
+        for page in site.pages():
+            page.read_bytes()  # so that the first peer doesn't wait for the disk
+        results = {peer: Result(start_up(peer)) for peer in launchers}
+        # The peers take turns, so that a slow spell of the machine falls on all alike.
+        for _ in range(repeats):
+            for peer, result in results.items():
+                cost, result.pages = crawl(peer, math.ceil(copies * PEERS[peer].share))
+                result.runs.append(cost)
+                print(f"{site.name}, {peer}: {result.pages:,} pages in {cost.seconds:.2f} s", file=sys.stderr)
+    return results
+
+
+def report(results: dict[str, Result]) -> None:
+    first = next(iter(results))
+    rows = [["Peer", "Pages", "Pages/s", "Range", f"{first} / peer", "CPU ms/page", "Peak MB", "Start-up ms"]]
+    for peer, result in results.items():
+        rates = result.rates()
+        rows.append(
+            [
+                peer,
+                f"{result.pages:,}",
+                f"{median(rates):,.0f}",
+                f"{min(rates):,.0f}-{max(rates):,.0f}",
+                f"{median(results[first].rates()) / median(rates):.2f}x",
+                f"{result.cpu_per_page() * 1000:.3f}",
+                f"{median(run.peak_bytes for run in result.runs) / 1e6:.0f}",
+                f"{result.start_up.seconds * 1000:.0f}",
+            ]
+        )
+    print_table(rows)
