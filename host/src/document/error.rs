@@ -1,0 +1,13 @@
+//! Why a document could not answer.
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("parsing and querying the page ran out of time; simplify the query or raise limits.time")]
+    OutOfTime,
+    #[error("the results of queries on the page ran out of memory; ask for less or raise limits.memory")]
+    OutOfMemory,
+    #[error("the page is too large to query: it has more than {limit} {unit}; read its text instead")]
+    TooLarge { limit: usize, unit: &'static str },
+    #[error("the link is malformed: {0}")]
+    BadLink(#[from] url::ParseError),
+}

@@ -1,0 +1,154 @@
+//! A response's bytes as text, as a tree and as the answers to queries. Nothing here does I/O, and each
+//! stage runs once, when it is first needed.
+
+mod allowance;
+mod charset;
+mod css;
+mod error;
+mod html;
+mod kind;
+mod link;
+mod markup;
+mod query;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod value;
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use bytes::Bytes;
+use url::Url;
+
+pub use allowance::Allowance;
+use charset::Decoded;
+pub use error::Error;
+pub use kind::Kind;
+pub use query::{Query, QueryError};
+use tree::{NodeId, Tree};
+
+/// One page. The matches, strings and URLs that a method returns are charged to the allowance that it was given.
+pub struct Document {
+    url: Url,
+    content_type: Box<[u8]>,
+    body: Bytes,
+    kind: OnceCell<Kind>,
+    decoded: OnceCell<Decoded>,
+    tree: OnceCell<Result<Tree, Error>>,
+    base: OnceCell<Option<Url>>,
+}
+
+/// Something that a query found. It means nothing to another document.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Match(Place);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Place {
+    Page,
+    Node(NodeId),
+    /// An element, and a position among its attributes.
+    Attribute(NodeId, u32),
+}
+
+impl Match {
+    pub const PAGE: Match = Match(Place::Page);
+}
+
+impl Document {
+    pub fn new(url: Url, content_type: Option<&[u8]>, body: Bytes) -> Self {
+        Self {
+            url,
+            content_type: content_type.unwrap_or_default().to_ascii_lowercase().into(),
+            body,
+            kind: OnceCell::new(),
+            decoded: OnceCell::new(),
+            tree: OnceCell::new(),
+            base: OnceCell::new(),
+        }
+    }
+
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
+    pub fn body(&self) -> &Bytes {
+        &self.body
+    }
+
+    pub fn kind(&self) -> Kind {
+        *self.kind.get_or_init(|| Kind::sniff(&self.content_type, &self.body))
+    }
+
+    pub fn text(&self) -> &str {
+        self.decoded().text()
+    }
+
+    /// The charset of the text, in which the page's links and forms are encoded.
+    pub fn encoding(&self) -> &'static encoding_rs::Encoding {
+        self.decoded().encoding()
+    }
+
+    /// The first `limit` matches of `query` under `root`, in document order.
+    pub fn select(
+        &self,
+        root: &Match,
+        query: &Query,
+        limit: usize,
+        allowance: &Allowance,
+    ) -> Result<Vec<Match>, Error> {
+        let root = match root.0 {
+            Place::Page if self.has_markup() => Tree::ROOT,
+            Place::Node(node) => node,
+            Place::Page | Place::Attribute(..) => return Ok(Vec::new()),
+        };
+        match query.language() {
+            query::Language::Css(css) => css.select(self.tree(allowance)?, root, limit, allowance),
+        }
+    }
+
+    /// An element's text with whitespace collapsed; any other match as it stands.
+    pub fn value<'a>(&'a self, of: &'a Match, allowance: &Allowance) -> Result<Cow<'a, str>, Error> {
+        match of.0 {
+            Place::Page if self.has_markup() => value::of(self.tree(allowance)?, Tree::ROOT, allowance),
+            Place::Node(node) => value::of(self.tree(allowance)?, node, allowance),
+            Place::Page | Place::Attribute(..) => self.markup(of, allowance),
+        }
+    }
+
+    /// An element's markup; any other match as it stands.
+    pub fn markup<'a>(&'a self, of: &'a Match, allowance: &Allowance) -> Result<Cow<'a, str>, Error> {
+        match of.0 {
+            Place::Page => allowance.lend(self.text()),
+            Place::Node(node) => markup::of(self.tree(allowance)?, node, allowance),
+            Place::Attribute(node, at) => allowance.lend(&self.tree(allowance)?.attributes(node)[at as usize].value),
+        }
+    }
+
+    pub fn attribute<'a>(&'a self, of: &'a Match, name: &str) -> Option<&'a str> {
+        let (Place::Node(node), Some(Ok(tree))) = (&of.0, self.tree.get()) else { return None };
+        let found = tree.attributes(*node).iter().find(|attribute| (*attribute.name).eq_ignore_ascii_case(name));
+        found.map(|attribute| &*attribute.value)
+    }
+
+    /// Plain text counts, because servers send fragments of HTML under that type.
+    fn has_markup(&self) -> bool {
+        matches!(self.kind(), Kind::Html | Kind::Xml | Kind::Text)
+    }
+
+    fn decoded(&self) -> &Decoded {
+        self.decoded.get_or_init(|| Decoded::new(&self.body, &self.content_type, self.kind(), &self.url))
+    }
+
+    fn tree(&self, allowance: &Allowance) -> Result<&Tree, Error> {
+        let parsed = match self.tree.get() {
+            Some(parsed) => parsed,
+            None => match html::parse(self.text(), allowance) {
+                // This says nothing about the page, so a caller with more time may try again.
+                Err(Error::OutOfTime) => return Err(Error::OutOfTime),
+                parsed => self.tree.get_or_init(|| parsed),
+            },
+        };
+        parsed.as_ref().map_err(Error::clone)
+    }
+}

@@ -1,0 +1,150 @@
+use html5ever::tendril::TendrilSink;
+use html5ever::tree_builder::TreeBuilderOpts;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select as one_of;
+use proptest::test_runner::RngSeed;
+use scraper::{Html, HtmlTreeSink, Node};
+
+use super::*;
+use crate::document::tree::Role;
+
+fn words(list: &'static str) -> impl Strategy<Value = String> + Clone {
+    one_of(list.split('|').map(String::from).collect::<Vec<_>>())
+}
+
+/// Tag soup, with the elements that the tree builder treats in ways of their own.
+fn soup(tags: &'static str) -> impl Strategy<Value = String> {
+    let attributes = words("|| class=a| class='a b' id=c| href=x| ID=d lang=en-GB");
+    let piece = prop_oneof![
+        4 => (words(tags), attributes).prop_map(|(name, attributes)| format!("<{name}{attributes}>")),
+        2 => words(tags).prop_map(|name| format!("</{name}>")),
+        2 => words("x| |y z|&amp;|中|<!--c-->|\r\n|\0|<"),
+    ];
+    vec(piece, 0..60).prop_map(|pieces| pieces.concat())
+}
+
+const TAGS: &str = "div|div|p|p|a|b|i|ul|li|table|tr|td|tbody|caption|br|select|option|form|svg|math|body|html|h1";
+
+fn selector() -> impl Strategy<Value = String> {
+    let name = words("*|*|div|p|a|b|li|tr|td|table");
+    let test = words(
+        "||||.a|#c|[href]|[lang^=en]|:first-child|:last-child|:nth-child(2n)|:nth-last-of-type(2)|:only-child|:empty",
+    );
+    let compound = (name, test).prop_map(|(name, test)| name + &test);
+    let chain = (compound.clone(), vec((words(" | > | + | ~ "), compound), 0..2)).prop_map(|(first, rest)| {
+        rest.into_iter().fold(first, |chain, (combinator, next)| chain + &combinator + &next)
+    });
+    let function = words(":is(|:not(|:has(|:has(> |:has(+ |:has(~ ");
+    prop_oneof![
+        chain.clone(),
+        (chain.clone(), function, chain).prop_map(|(outer, function, inner)| format!("{outer}{function}{inner})"))
+    ]
+}
+
+fn reference(source: &str) -> Html {
+    let tree_builder = TreeBuilderOpts { scripting_enabled: false, ..Default::default() };
+    let options = html5ever::ParseOpts { tree_builder, ..Default::default() };
+    html5ever::parse_document(HtmlTreeSink::new(Html::new_document()), options).one(source)
+}
+
+/// Each node's depth and content, in document order.
+fn outline(tree: &Tree) -> Vec<(usize, String)> {
+    let describe = |id| match tree[id].role {
+        Role::Text => format!("text {}", tree.text(id)),
+        Role::Comment => format!("comment {}", tree.text(id)),
+        _ => describe_element(&tree[id].name, tree.attributes(id).iter().map(|each| (&*each.name, &*each.value))),
+    };
+    let depth =
+        |id| std::iter::successors(Some(id), |id| Some(tree[*id].parent)).take_while(|id| *id != Tree::ROOT).count();
+    (1..tree[Tree::ROOT].end).map(|id| (depth(id), describe(id))).collect()
+}
+
+fn reference_outline(page: &Html) -> Vec<(usize, String)> {
+    let mut outline: Vec<(usize, String)> = Vec::new();
+    for node in page.tree.root().descendants() {
+        let description = match node.value() {
+            Node::Text(text) if node.prev_sibling().is_some_and(|before| before.value().is_text()) => {
+                outline.last_mut().unwrap().1.push_str(text);
+                continue;
+            }
+            Node::Text(text) => format!("text {}", &**text),
+            Node::Comment(text) => format!("comment {}", &**text),
+            Node::Element(element) => describe_element(element.name(), element.attrs()),
+            _ => continue,
+        };
+        outline.push((node.ancestors().filter(|ancestor| !ancestor.value().is_fragment()).count(), description));
+    }
+    outline
+}
+
+fn describe_element<'a>(name: &str, attributes: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+    format!("{name} {:?}", attributes.collect::<std::collections::BTreeMap<_, _>>())
+}
+
+fn exercise(page: &Document, query: &Query) {
+    for found in page.select(&Match::PAGE, query, 20, &ample()).unwrap().iter().chain([&Match::PAGE]) {
+        page.select(found, query, 20, &ample()).unwrap();
+        page.value(found, &ample()).unwrap();
+        page.markup(found, &ample()).unwrap();
+        if let Some(link) = page.link(found, &ample()).unwrap() {
+            assert!(matches!(page.resolve(&link, &ample()), Ok(_) | Err(Error::BadLink(_))));
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn the_tree_equals_scrapers(
+        padding in 1900..2048_usize,
+        source in soup("div|p|a|b|i|li|table|tr|td|tbody|col|br|select|option|form|svg|math|body|html|template|title|script"),
+    ) {
+        let source = format!("<!--{}-->{source}", " ".repeat(padding));
+        prop_assert_eq!(outline(html(&source).tree(&ample()).unwrap()), reference_outline(&reference(&source)));
+    }
+
+    #[test]
+    fn css_finds_what_scraper_finds(source in soup(TAGS), selectors in vec(selector(), 12)) {
+        let (page, reference) = (html(&format!("<html>{source}")), reference(&format!("<html>{source}")));
+        let elements = select(&page, &Match::PAGE, "*, tbody");
+        let reference_elements: Vec<_> = reference.root_element().descendent_elements().collect();
+        for selector in selectors {
+            // Naming a tbody gives the browser's view of tables.
+            let found = select(&page, &Match::PAGE, &format!("{selector}:not(tbody.none)"));
+            let parsed = scraper::Selector::parse(&selector).unwrap();
+            let expected = elements.iter().zip(&reference_elements).filter(|(_, element)| parsed.matches(element));
+            prop_assert_eq!(found, expected.map(|(ours, _)| ours.clone()).collect::<Vec<_>>(), "{}", selector);
+        }
+    }
+
+    #[test]
+    fn no_bytes_cause_a_panic(
+        content_type in words("|text/html|text/xml; charset=utf-16|text/html;charset='|text/html; charset=iso-2022-kr"),
+        pieces in vec(prop_oneof![
+            vec(any::<u8>(), 0..6),
+            words("<|>|<meta |charset|=|'|gbk|<!--|-->|<?xml |<!a [|]>|<script>|<a href=?|<noscript>|</noscript>|<frameset>|<template>|</template>|<svg>|</head>").prop_map(String::into_bytes),
+        ], 0..30),
+    ) {
+        let page = document(&content_type, pieces.concat());
+        prop_assert!(str::from_utf8(page.text().as_bytes()).is_ok());
+        exercise(&page, &Query::parse("*, ::text").unwrap());
+    }
+
+    #[test]
+    fn no_markup_at_the_depth_limit_causes_a_panic(depth in 500..512_usize, source in soup(TAGS)) {
+        exercise(&html(&format!("{}{source}", "<q>".repeat(depth))), &Query::parse("table, a").unwrap());
+    }
+
+    #[test]
+    fn no_query_causes_a_panic(queries in vec(vec(words("a|td|tbody|*| | |>|+|~|,|.|#|:|::text|::attr(|:has(|:not(|:scope|(|)|)|[|]|=|'|\\|/*|*/|中|\n|\0|&"), 0..7), 30)) {
+        let page = html("<a id=a>b</a><table><tr><td>c");
+        for pieces in queries {
+            match Query::parse(&pieces.concat()) {
+                Ok(query) => exercise(&page, &query),
+                Err(error) => prop_assert_eq!(error.to_string().lines().count(), 3),
+            }
+        }
+    }
+}
