@@ -61,7 +61,10 @@ fn assigned(text: &[u8], key: &[u8]) -> Option<&'static Encoding> {
 
 fn declaration(body: &[u8], kind: Kind) -> Option<&'static Encoding> {
     let encoding = match kind {
-        Kind::Html => meta(body).or_else(|| xml_declaration(body)),
+        // The standard's prescan reads a script as markup, but a real `<meta>` overrules what it finds there.
+        Kind::Html => meta(body, end_of_script)
+            .or_else(|| meta(&body[..body.len().min(PRESCAN)], |script| Some(script)))
+            .or_else(|| xml_declaration(body)),
         Kind::Xml => xml_declaration(body),
         Kind::Json | Kind::Text | Kind::Binary => None,
     }?;
@@ -80,7 +83,7 @@ fn xml_declaration(body: &[u8]) -> Option<&'static Encoding> {
     assigned(&declaration[..memchr(b'>', declaration)?], b"encoding")
 }
 
-fn meta(body: &[u8]) -> Option<&'static Encoding> {
+fn meta(body: &[u8], past_script: fn(&[u8]) -> Option<&[u8]>) -> Option<&'static Encoding> {
     let mut rest = body;
     let mut in_body = false;
     while !in_body || body.len() - rest.len() < PRESCAN {
@@ -95,7 +98,7 @@ fn meta(body: &[u8]) -> Option<&'static Encoding> {
                     return encoding;
                 }
                 in_body |= is(b"body");
-                rest = if is(b"script") { end_of_script(after)? } else { after };
+                rest = if is(b"script") { past_script(after)? } else { after };
             }
             [b'!' | b'/' | b'?', ..] => rest = &rest[memchr(b'>', rest)?..],
             _ => {}

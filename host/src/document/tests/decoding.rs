@@ -24,6 +24,7 @@ fn a_declaration_counts_only_where_a_browser_would_see_it() {
         ("<meta content='text/html; charset=gbk'>", UTF_8),
         ("<!-- <meta charset=big5> --><a title='<meta charset=big5>'><meta charset=gbk>", GBK),
         ("<script>'<meta charset=big5>'</script><meta charset=gbk>", GBK),
+        ("<script>document.write('<meta charset=big5>')</script>", BIG5),
         ("<meta charset=utf-16>", UTF_8),
         ("<meta charset=x-user-defined>", WINDOWS_1252),
         ("<?xml version='1.0' encoding='GBK'?><rss/>", GBK),
