@@ -55,7 +55,7 @@ fn implied_rules(url: &Url) -> impl Iterator<Item = HostRule> {
 fn covering_rules(url: &Url) -> impl Iterator<Item = HostRule> {
     let parents = iter::successors(url.domain(), |name| Some(name.split_once('.')?.1)).skip(1);
     let hosts = url.host().map(|host| host.to_owned()).into_iter().chain(parents.map(|name| Host::Domain(name.into())));
-    hosts.flat_map(|host| [url.port(), url.port_or_known_default()].map(|port| listed_rule(host.clone(), port)))
+    hosts.flat_map(|host| [None, url.port_or_known_default()].map(|port| listed_rule(host.clone(), port)))
 }
 
 fn listed_rule(host: Host, port: Option<u16>) -> HostRule {

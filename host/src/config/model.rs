@@ -46,7 +46,7 @@ pub struct Scope {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct HostRule {
     pub host: Host,
-    /// `None` stands for the default ports of http and https.
+    /// `None` stands for any port.
     pub port: Option<u16>,
     pub subdomains: bool,
 }
@@ -116,6 +116,12 @@ pub struct Output {
     /// The item types that it takes; `None` takes all.
     pub items: Option<Vec<String>>,
     pub destination: Destination,
+}
+
+impl Output {
+    pub fn takes(&self, item_type: &str) -> bool {
+        self.items.as_ref().is_none_or(|items| items.iter().any(|name| name == item_type))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

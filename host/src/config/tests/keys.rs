@@ -134,10 +134,10 @@ fn listed_hosts_are_normalised_and_include_subdomains() {
 #[test]
 fn start_urls_must_be_within_the_listed_hosts() {
     let text = |url: &str| format!("start_urls = '{url}'\nscope.hosts = ['a.example', 'b.example:443']");
-    for url in ["http://x.y.a.example/", "https://b.example/"] {
+    for url in ["http://x.y.a.example/", "http://a.example:81/", "https://b.example/"] {
         assert_eq!(good(&text(url)).start_urls[0].as_str(), url);
     }
-    for place in ["xa.example", "a.example:81", "b.example"] {
+    for place in ["xa.example", "b.example:81", "b.example"] {
         assert_has(&bad(&text(&format!("http://{place}/"))), &format!("add \"{place}\""));
     }
 }
