@@ -3,4 +3,7 @@
 pub mod cli;
 pub mod config;
 pub mod document;
+pub mod problem;
 pub mod project;
+pub mod store;
+pub mod task;

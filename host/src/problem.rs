@@ -1,0 +1,96 @@
+//! Why a task didn't end as done, and what becomes of it.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct Problem {
+    pub reason: Reason,
+    /// What happened and what to do. The spider and the task's URL are added where it is shown.
+    pub message: String,
+    /// How long the server asked us to stay away.
+    pub retry_after: Option<Duration>,
+}
+
+impl Problem {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into(), retry_after: None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reason {
+    Status(u16),
+    Timeout,
+    Dns,
+    Connect,
+    Tls,
+    BrokenResponse,
+    RobotsUnavailable,
+    TooLarge,
+    Redirects,
+    PrivateAddress,
+    Callback,
+    QueueFull,
+    Robots,
+    OffSite,
+    Denied,
+    NotAllowed,
+    TooDeep,
+    Malformed,
+    Binary,
+    Duplicate,
+    MaxPages,
+    RunTime,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    /// Worth another attempt, and a failure once those are used up.
+    Retry,
+    Fail,
+    /// Left out on purpose.
+    Skip,
+}
+
+impl Reason {
+    pub fn fate(self) -> Fate {
+        use Reason::*;
+        match self {
+            Status(408 | 429 | 500..=599) | Timeout | Dns | Connect | BrokenResponse | RobotsUnavailable => Fate::Retry,
+            Status(_) | Tls | TooLarge | Redirects | PrivateAddress | Callback | QueueFull => Fate::Fail,
+            Robots | OffSite | Denied | NotAllowed | TooDeep | Malformed | Binary | Duplicate | MaxPages | RunTime => {
+                Fate::Skip
+            }
+        }
+    }
+
+    /// The name under which it is counted and stored.
+    pub fn label(self) -> Cow<'static, str> {
+        Cow::Borrowed(match self {
+            Self::Status(status) => return format!("http-{status}").into(),
+            Self::Timeout => "timeout",
+            Self::Dns => "dns",
+            Self::Connect => "connect",
+            Self::Tls => "tls",
+            Self::BrokenResponse => "broken-response",
+            Self::RobotsUnavailable => "robots-unavailable",
+            Self::TooLarge => "too-large",
+            Self::Redirects => "redirects",
+            Self::PrivateAddress => "private-address",
+            Self::Callback => "callback",
+            Self::QueueFull => "queue-full",
+            Self::Robots => "robots",
+            Self::OffSite => "off-site",
+            Self::Denied => "denied",
+            Self::NotAllowed => "not-allowed",
+            Self::TooDeep => "too-deep",
+            Self::Malformed => "malformed",
+            Self::Binary => "binary",
+            Self::Duplicate => "duplicate",
+            Self::MaxPages => "max-pages",
+            Self::RunTime => "run-time",
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! A run's counters. They change in the same transaction as what they count, so they always add up.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use super::{Commit, End, Verdict};
+use crate::problem::Reason;
+
+/// What is counted. Some groups are split by a detail, such as a reason.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Group {
+    /// Requests that entered the queue. Each is pending, or counts as done, failed or skipped.
+    Queued,
+    Done,
+    Failed,
+    Skipped,
+    Retried,
+    /// Calls without a page: `start` and steps.
+    Steps,
+    FailedSteps,
+    Items,
+    /// Links that never became requests.
+    Links,
+}
+
+impl Group {
+    const NAMES: [(Self, &str); 9] = [
+        (Self::Queued, "queued"),
+        (Self::Done, "done"),
+        (Self::Failed, "failed"),
+        (Self::Skipped, "skipped"),
+        (Self::Retried, "retried"),
+        (Self::Steps, "steps"),
+        (Self::FailedSteps, "failed-steps"),
+        (Self::Items, "items"),
+        (Self::Links, "links"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].1
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::NAMES.iter().find(|(_, known)| *known == name).map(|(group, _)| *group)
+    }
+
+    /// Where a failed task is counted.
+    pub fn of_failure(is_request: bool) -> Self {
+        if is_request { Self::Failed } else { Self::FailedSteps }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Counts(BTreeMap<(Group, Cow<'static, str>), i64>);
+
+impl Counts {
+    pub fn add(&mut self, group: Group, detail: impl Into<Cow<'static, str>>, amount: i64) {
+        if amount != 0 {
+            *self.0.entry((group, detail.into())).or_default() += amount;
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Group, &str, i64)> {
+        self.0.iter().filter(|(_, amount)| **amount != 0).map(|((group, detail), amount)| (*group, &**detail, *amount))
+    }
+
+    pub fn details(&self, group: Group) -> impl Iterator<Item = (&str, i64)> {
+        self.iter().filter(move |(of, ..)| *of == group).map(|(_, detail, amount)| (detail, amount))
+    }
+
+    pub fn total(&self, group: Group) -> i64 {
+        self.details(group).map(|(_, amount)| amount).sum()
+    }
+
+    pub fn of(&self, group: Group, reason: Reason) -> i64 {
+        self.0.get(&(group, reason.label())).copied().unwrap_or_default()
+    }
+
+    /// Requests that haven't ended yet.
+    pub fn pending(&self) -> i64 {
+        self.total(Group::Queued) - self.total(Group::Done) - self.total(Group::Failed) - self.total(Group::Skipped)
+    }
+
+    /// Counts how a commit ended. The entries that it queued are counted as the seen set judges them.
+    pub(super) fn tally(&mut self, commit: &Commit, verdict: Verdict) {
+        let is_request = commit.lease.entry.is_request();
+        match (verdict, &commit.end) {
+            (Verdict::Stale, _) => {}
+            (Verdict::Duplicate, _) => self.add(Group::Skipped, Reason::Duplicate.label(), 1),
+            (_, End::Skipped(reason)) => self.add(Group::Skipped, reason.label(), 1),
+            (_, End::Retry(_)) => self.add(Group::Retried, "", 1),
+            (_, End::Failed(failure)) => self.add(Group::of_failure(is_request), failure.reason.label(), 1),
+            (_, End::Done(harvest)) => {
+                self.add(if is_request { Group::Done } else { Group::Steps }, "", 1);
+                self.add(Group::Items, "", harvest.items.len() as i64);
+                for ((group, detail), amount) in &harvest.counts.0 {
+                    self.add(*group, detail.clone(), *amount);
+                }
+            }
+        }
+    }
+}

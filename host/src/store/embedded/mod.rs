@@ -1,0 +1,180 @@
+//! The store that needs no server: one SQLite database for each spider, in WAL mode so that commands can read
+//! and steer it while a host runs.
+
+mod lanes;
+mod ledger;
+mod lock;
+mod outbox;
+mod queue;
+mod runs;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use rusqlite::{Connection, TransactionBehavior};
+
+pub use lock::HostLock;
+
+use self::lanes::Lanes;
+use self::ledger::Ledger;
+use super::{Commit, Cursor, Entry, Grant, Opened, Opening, Pending, Status, Store, Verdict, Want};
+use crate::problem::Reason;
+
+/// Kept in SQLite's `user_version`.
+const FORMAT: u32 = 1;
+
+pub struct Embedded {
+    /// What errors call it.
+    label: String,
+    database: Arc<Mutex<Database>>,
+}
+
+struct Database {
+    connection: Connection,
+    lanes: Lanes,
+}
+
+impl Embedded {
+    pub fn open(folder: &Path, spider: &str) -> Result<Self> {
+        let path = Self::path(folder, spider);
+        let label = format!("the store {}", path.display());
+        let connect = || {
+            std::fs::create_dir_all(folder)?;
+            Database::new(Connection::open(&path)?)
+        };
+        let database = connect().with_context(|| format!("{label} can't be opened"))?;
+        Ok(Self { label, database: Arc::new(Mutex::new(database)) })
+    }
+
+    /// Opens a store only if the spider has one, so that looking leaves nothing behind.
+    pub fn existing(folder: &Path, spider: &str) -> Result<Option<Self>> {
+        Self::path(folder, spider).exists().then(|| Self::open(folder, spider)).transpose()
+    }
+
+    /// A store that spills to an unnamed file, and so is gone with the process however that ends.
+    pub fn temporary() -> Result<Self> {
+        let database = Database::new(Connection::open("")?)?;
+        Ok(Self { label: "the temporary store".to_owned(), database: Arc::new(Mutex::new(database)) })
+    }
+
+    fn path(folder: &Path, spider: &str) -> PathBuf {
+        folder.join(format!("{spider}.db"))
+    }
+
+    async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Database) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let database = self.database.clone();
+        let done = tokio::task::spawn_blocking(move || work(&mut database.lock())).await?;
+        done.with_context(|| format!("{} failed", self.label))
+    }
+
+    async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Ledger) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.with(|database| database.transact(TransactionBehavior::Immediate, work)).await
+    }
+
+    async fn read<T: Send + 'static>(&self, work: impl FnOnce(&mut Ledger) -> Result<T> + Send + 'static) -> Result<T> {
+        self.with(|database| database.transact(TransactionBehavior::Deferred, work)).await
+    }
+}
+
+impl Database {
+    fn new(mut connection: Connection) -> Result<Self> {
+        connection.busy_timeout(Duration::from_secs(30))?;
+        connection.set_prepared_statement_cache_capacity(64);
+        let format =
+            |connection: &Connection| connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
+        let found = format(&connection)?;
+        if found > FORMAT {
+            bail!("it has format {found}, and this Silkpen reads up to {FORMAT}. Upgrade Silkpen to use it");
+        }
+        // With NORMAL a commit is in the kernel's hands when it returns, which is all that `kill -9` asks for.
+        // A checkpoint waits for the disk, so they are spaced 32 MiB apart rather than 4.
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16384;
+             PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 67108864;",
+        )?;
+        if found == 0 {
+            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            if format(&transaction)? == 0 {
+                transaction.execute_batch(include_str!("schema.sql"))?;
+                transaction.pragma_update(None, "user_version", FORMAT)?;
+            }
+            transaction.commit()?;
+        }
+        Ok(Self { connection, lanes: Lanes::default() })
+    }
+
+    fn transact<T>(&mut self, behavior: TransactionBehavior, work: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
+        let transaction = self.connection.transaction_with_behavior(behavior)?;
+        let done = Ledger::keep(&transaction, &mut self.lanes, work).and_then(|value| {
+            transaction.commit()?;
+            Ok(value)
+        });
+        if done.is_err() && matches!(behavior, TransactionBehavior::Immediate) {
+            // The lanes may tell of changes that were rolled back. Forgetting them voids all leases, which is safe.
+            self.lanes.clear();
+        }
+        done
+    }
+}
+
+#[async_trait]
+impl Store for Embedded {
+    async fn open_run(&self, start: Entry, opening: Opening) -> Result<Option<Opened>> {
+        self.write(move |ledger| ledger.open_run(&start, opening)).await
+    }
+
+    async fn lease(&self, want: Want) -> Result<Grant> {
+        self.write(move |ledger| ledger.lease(want)).await
+    }
+
+    async fn commit(&self, commits: Vec<Commit>) -> Result<Vec<Verdict>> {
+        self.write(move |ledger| commits.iter().map(|commit| ledger.commit(commit)).collect()).await
+    }
+
+    async fn end_run(&self, cut: Option<Reason>) -> Result<bool> {
+        self.with(move |database| {
+            // Done first, this leaves next to nothing between a run's end and the exit that reports it.
+            database.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+            database.transact(TransactionBehavior::Immediate, |ledger| ledger.end_run(cut))
+        })
+        .await
+    }
+
+    async fn set_outputs(&self, names: Vec<String>) -> Result<()> {
+        self.write(move |ledger| ledger.set_outputs(&names)).await
+    }
+
+    async fn pending(&self, output: &str, bytes: usize) -> Result<Pending> {
+        let output = output.to_owned();
+        self.read(move |ledger| ledger.pending(&output, bytes)).await
+    }
+
+    async fn acknowledge(&self, output: &str, cursor: Cursor) -> Result<()> {
+        let output = output.to_owned();
+        self.write(move |ledger| ledger.acknowledge(&output, cursor)).await
+    }
+
+    async fn report_output(&self, output: &str, error: String) -> Result<()> {
+        let output = output.to_owned();
+        self.write(move |ledger| ledger.report_output(&output, &error)).await
+    }
+
+    async fn drop_output(&self, output: &str) -> Result<bool> {
+        let output = output.to_owned();
+        self.write(move |ledger| ledger.drop_output(&output)).await
+    }
+
+    async fn status(&self) -> Result<Status> {
+        self.read(|ledger| Ok(Status { run: ledger.last_run()?, outputs: ledger.outputs()? })).await
+    }
+}

@@ -1,0 +1,188 @@
+//! Tasks into the queue and out of it: the seen set, leases and commits.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::ledger::Ledger;
+use crate::problem::Reason;
+use crate::store::{Commit, End, Entry, Fingerprint, Grant, Group, Lease, Verdict, Want};
+
+/// How many delayed tasks one lease moves to the queue, which bounds its time and memory.
+const PROMOTIONS: i64 = 1000;
+
+impl Ledger<'_> {
+    /// Queues an entry unless the run has seen it.
+    pub fn admit(&mut self, entry: &Entry) -> Result<()> {
+        let is_new = entry.fingerprint.map_or(Ok(true), |fingerprint| self.see(fingerprint))?;
+        if entry.is_request() {
+            let (group, detail) =
+                if is_new { (Group::Queued, "".into()) } else { (Group::Links, Reason::Duplicate.label()) };
+            self.counts.add(group, detail, 1);
+        }
+        if is_new { self.enqueue(entry) } else { Ok(()) }
+    }
+
+    /// Adds to the seen set, and tells whether the fingerprint was new.
+    pub fn see(&self, fingerprint: Fingerprint) -> Result<bool> {
+        Ok(self.execute("INSERT OR IGNORE INTO seen VALUES (?)", [fingerprint])? == 1)
+    }
+
+    pub fn enqueue(&mut self, entry: &Entry) -> Result<()> {
+        self.totals.last_task += 1;
+        self.weigh(entry, 1);
+        let Entry { lane, fingerprint, task, .. } = entry;
+        let (id, rank) = (self.totals.last_task, rank(entry));
+        match entry.due {
+            None => self.make_due(lane, rank, id, *fingerprint, task),
+            Some(due) => {
+                let row = (due.as_millisecond(), id, lane, rank, fingerprint, task);
+                self.execute("INSERT INTO waiting VALUES (?, ?, ?, ?, ?, ?)", row).map(drop)
+            }
+        }
+    }
+
+    fn make_due(&mut self, lane: &str, rank: i64, id: i64, fingerprint: Option<Fingerprint>, task: &str) -> Result<()> {
+        self.execute("INSERT INTO queue VALUES (?, ?, ?, ?, ?)", (lane, rank, id, fingerprint, task))?;
+        self.lanes.offer(lane, rank);
+        Ok(())
+    }
+
+    /// Counts an entry into the queue's totals, or with -1 out of them.
+    fn weigh(&mut self, entry: &Entry, sign: i64) {
+        self.totals.tasks += sign;
+        self.totals.requests += sign * i64::from(entry.is_request());
+        self.totals.task_bytes += sign * entry.task.len() as i64;
+    }
+
+    pub fn lease(&mut self, want: Want) -> Result<Grant> {
+        if !self.lanes.loaded {
+            self.load_lanes()?;
+        }
+        self.promote()?;
+        let sql = "SELECT coalesce(sum(amount), 0) FROM counts WHERE run = ? AND name = ?";
+        let pages_done = self.value::<i64>(sql, (self.totals.run, Group::Done.name()))? as u64;
+        let pages_left =
+            want.max_pages.map_or(u64::MAX, |max| max.saturating_sub(pages_done + self.lanes.leased() as u64));
+        let wanted = want.tasks.min(usize::try_from(pages_left).unwrap_or(usize::MAX));
+
+        let (mut leases, mut full) = (Vec::new(), Vec::new());
+        while leases.len() < wanted
+            && let Some((lane, rank)) = self.lanes.next()
+        {
+            match want.per_lane.saturating_sub(self.lanes.leased_in(&lane)) {
+                0 => full.push((lane, rank)),
+                room => self.lend_from(&lane, room.min(wanted - leases.len()), &mut leases)?,
+            }
+        }
+        for (lane, rank) in full {
+            self.lanes.offer(&lane, rank);
+        }
+
+        let next_due: Option<i64> = self.value("SELECT min(due) FROM waiting", [])?;
+        Ok(Grant {
+            leases,
+            queued: self.totals.tasks as u64,
+            queue_bytes: self.totals.task_bytes as u64,
+            backlog_bytes: self.backlog_bytes()?,
+            pages_done,
+            next_due: next_due.map(Timestamp::from_millisecond).transpose()?,
+        })
+    }
+
+    /// Hops from lane to lane through the index, so a queue of any length opens at once.
+    fn load_lanes(&mut self) -> Result<()> {
+        let mut head: Vec<(String, i64)> = self.rows("SELECT lane, rank FROM queue ORDER BY lane, rank LIMIT 1", [])?;
+        while let Some((lane, rank)) = head.pop() {
+            self.lanes.offer(&lane, rank);
+            head = self.rows("SELECT lane, rank FROM queue WHERE lane > ? ORDER BY lane, rank LIMIT 1", [lane])?;
+        }
+        self.lanes.loaded = true;
+        Ok(())
+    }
+
+    fn promote(&mut self) -> Result<()> {
+        let sql = "SELECT * FROM waiting WHERE due <= ? ORDER BY due, id LIMIT ?";
+        let rows: Vec<(i64, i64, String, i64, Option<Fingerprint>, String)> =
+            self.rows(sql, (Timestamp::now().as_millisecond(), PROMOTIONS))?;
+        for (due, id, lane, rank, fingerprint, task) in rows {
+            self.execute("DELETE FROM waiting WHERE due = ? AND id = ?", (due, id))?;
+            self.make_due(&lane, rank, id, fingerprint, &task)?;
+        }
+        Ok(())
+    }
+
+    /// Lends up to `room` of a lane's tasks, stopping where another lane has a more urgent one.
+    fn lend_from(&mut self, lane: &Arc<str>, mut room: usize, leases: &mut Vec<Lease>) -> Result<()> {
+        let rival = self.lanes.best_rank().unwrap_or(i64::MAX);
+        let sql = "SELECT id, rank, fingerprint, task FROM queue WHERE lane = ? ORDER BY rank, id";
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let mut rows = statement.query([&**lane])?;
+        while let Some(row) = rows.next()? {
+            let id = row.get(0)?;
+            if self.lanes.is_leased(lane, id) {
+                continue;
+            }
+            let rank: i64 = row.get(1)?;
+            if room == 0 || rank > rival {
+                self.lanes.offer(lane, rank);
+                break;
+            }
+            room -= 1;
+            let entry = Entry {
+                lane: lane.to_string(),
+                priority: -rank as i32,
+                fingerprint: row.get(2)?,
+                due: None,
+                task: row.get(3)?,
+            };
+            leases.push(Lease { entry, id, token: self.lanes.lend(lane, id) });
+        }
+        Ok(())
+    }
+
+    pub fn commit(&mut self, commit: &Commit) -> Result<Verdict> {
+        let Lease { entry, id, token } = &commit.lease;
+        if !self.lanes.take_back(&entry.lane, *id, *token) {
+            return Ok(Verdict::Stale);
+        }
+        self.execute("DELETE FROM queue WHERE lane = ? AND rank = ? AND id = ?", (&entry.lane, rank(entry), id))?;
+        self.weigh(entry, -1);
+        // What an earlier run kept of this request is out of date.
+        self.execute("DELETE FROM failures WHERE fingerprint = ?", [entry.fingerprint])?;
+
+        let mut verdict = Verdict::Accepted;
+        match &commit.end {
+            End::Done(harvest) if !harvest.landing.map_or(Ok(true), |landing| self.see(landing))? => {
+                verdict = Verdict::Duplicate;
+            }
+            End::Done(harvest) => {
+                harvest.entries.iter().try_for_each(|entry| self.admit(entry))?;
+                harvest.items.iter().try_for_each(|item| self.post(item))?;
+            }
+            End::Retry(again) => self.enqueue(again)?,
+            End::Failed(failure) => {
+                let (run, now, reason) = (self.totals.run, Timestamp::now().as_millisecond(), failure.reason.label());
+                self.execute(
+                    "INSERT INTO failures VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    (run, now, reason, &failure.message, &entry.lane, rank(entry), entry.fingerprint, &failure.task),
+                )?;
+            }
+            End::Skipped(_) => {}
+        }
+        self.counts.tally(commit, verdict);
+        Ok(verdict)
+    }
+
+    pub fn clear_queue(&mut self) -> Result<()> {
+        self.connection.execute_batch("DELETE FROM queue; DELETE FROM waiting;")?;
+        (self.totals.tasks, self.totals.requests, self.totals.task_bytes) = (0, 0, 0);
+        self.lanes.clear();
+        Ok(())
+    }
+}
+
+fn rank(entry: &Entry) -> i64 {
+    -i64::from(entry.priority)
+}

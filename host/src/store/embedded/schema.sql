@@ -1,0 +1,78 @@
+-- One spider's store. Times are milliseconds since the Unix epoch, and a rank is a negated priority.
+
+-- Tasks that are due, in the order in which each lane lends them. Leases are kept in the host's memory: only one
+-- host can hold the store, so whatever it had leased is free the moment that it dies.
+CREATE TABLE queue (
+    lane TEXT NOT NULL,
+    rank INTEGER NOT NULL,
+    id INTEGER NOT NULL,
+    fingerprint BLOB,
+    task TEXT NOT NULL,
+    PRIMARY KEY (lane, rank, id)
+) WITHOUT ROWID;
+
+-- Tasks that aren't due yet, and those that another process adds. The host moves them to the queue.
+CREATE TABLE waiting (
+    due INTEGER NOT NULL,
+    id INTEGER NOT NULL,
+    lane TEXT NOT NULL,
+    rank INTEGER NOT NULL,
+    fingerprint BLOB,
+    task TEXT NOT NULL,
+    PRIMARY KEY (due, id)
+) WITHOUT ROWID;
+
+CREATE TABLE seen (fingerprint BLOB PRIMARY KEY) WITHOUT ROWID;
+
+-- `item` and `bytes` are running totals, and so an item's position.
+CREATE TABLE outbox (
+    item INTEGER PRIMARY KEY,
+    bytes INTEGER NOT NULL,
+    run INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    json TEXT NOT NULL
+);
+
+-- `removed_at` is the last item that was emitted while the output was still in the config.
+CREATE TABLE outputs (
+    name TEXT PRIMARY KEY,
+    item INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    mark INTEGER,
+    removed_at INTEGER,
+    error TEXT
+);
+
+CREATE TABLE failures (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    run INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    message TEXT NOT NULL,
+    lane TEXT NOT NULL,
+    rank INTEGER NOT NULL,
+    fingerprint BLOB UNIQUE,
+    task TEXT NOT NULL
+);
+
+CREATE TABLE runs (id INTEGER PRIMARY KEY, started INTEGER NOT NULL, ended INTEGER);
+
+CREATE TABLE counts (
+    run INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    amount INTEGER NOT NULL,
+    PRIMARY KEY (run, name, detail)
+) WITHOUT ROWID;
+
+-- One row. `tasks`, `requests` and `task_bytes` cover both `queue` and `waiting`.
+CREATE TABLE totals (
+    run INTEGER NOT NULL,
+    last_task INTEGER NOT NULL,
+    tasks INTEGER NOT NULL,
+    requests INTEGER NOT NULL,
+    task_bytes INTEGER NOT NULL,
+    items INTEGER NOT NULL,
+    item_bytes INTEGER NOT NULL
+);
+INSERT INTO totals VALUES (0, 0, 0, 0, 0, 0, 0);
