@@ -3,6 +3,7 @@
 pub mod cli;
 pub mod config;
 pub mod document;
+pub mod observe;
 pub mod problem;
 pub mod project;
 pub mod store;

@@ -1,0 +1,11 @@
+//! What a spider tells its operator: logs and the words for a run's counters.
+
+mod channels;
+mod logs;
+mod summary;
+mod text;
+
+pub(crate) use logs::log;
+pub use logs::{Logs, is_spider_channel};
+pub use summary::{Clues, account, likely_cause, progress};
+pub use text::{counted, printable, shortened};
