@@ -1,0 +1,94 @@
+//! Items as CSV rows that a spreadsheet shows as the text that they are.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use anyhow::{Result, bail};
+use csv::{Terminator, Writer, WriterBuilder};
+use serde_json::{Map, Value};
+
+use crate::observe::shortened;
+use crate::store::Item;
+
+/// The columns of an existing file, which may be in any order but must hold all of ours.
+pub fn columns_to_append(content: impl Read, ours: &[String]) -> Result<Vec<String>> {
+    let mut reader = csv::Reader::from_reader(content.take(1 << 20));
+    let theirs: Vec<_> = reader.byte_headers()?.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect();
+    if let Some(missing) = ours.iter().find(|name| !theirs.contains(name)) {
+        bail!(
+            "it has no column `{missing}`: its header is `{}`, and the items need `{}`. Move the file away, or write to another",
+            shortened(&theirs.join(","), 200),
+            ours.join(",")
+        );
+    }
+    Ok(theirs)
+}
+
+pub fn header(columns: &[String], out: &mut Vec<u8>) -> Result<()> {
+    let mut writer = writer(out);
+    writer.write_record(columns)?;
+    Ok(writer.flush()?)
+}
+
+pub fn rows(columns: &[String], items: &[Item], out: &mut Vec<u8>) -> Result<Vec<usize>> {
+    let mut writer = writer(out);
+    let row = |item: &Item| {
+        let mut fields: Map<String, Value> = serde_json::from_str(&item.json)?;
+        for column in columns {
+            writer.write_field(cell(&fields.swap_remove(column).unwrap_or_default()).as_bytes())?;
+        }
+        if let Some((name, _)) = fields.iter().find(|(_, value)| !value.is_null()) {
+            bail!("a waiting `{}` item has the field `{name}`, for which there is no column now", item.kind);
+        }
+        writer.write_record(None::<&[u8]>)?;
+        writer.flush()?;
+        Ok(writer.get_ref().len())
+    };
+    items.iter().map(row).collect()
+}
+
+fn writer(out: &mut Vec<u8>) -> Writer<&mut Vec<u8>> {
+    WriterBuilder::new().terminator(Terminator::CRLF).from_writer(out)
+}
+
+fn cell(value: &Value) -> Cow<'_, str> {
+    match value {
+        Value::Null => "".into(),
+        Value::String(text) if is_formula(text) => format!("'{text}").into(),
+        Value::String(text) => text.into(),
+        other => other.to_string().into(),
+    }
+}
+
+/// Whether a spreadsheet would run this text. A signed number can't do anything, and is left as it is.
+fn is_formula(text: &str) -> bool {
+    let is_number =
+        |rest: &str| rest.trim_end_matches('%').bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b','));
+    let trimmed = text.trim_start();
+    text.starts_with(['\t', '\r'])
+        || trimmed.starts_with(['=', '@'])
+        || trimmed.strip_prefix(['+', '-']).is_some_and(|rest| !is_number(rest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn formulas_are_disarmed_and_numbers_are_left_alone() {
+        for text in ["=1+1", " =1", "@SUM(A1)", "+A1", "-1+cmd|' /C calc'!A0", "\tx"] {
+            assert_eq!(cell(&text.into()), format!("'{text}"));
+        }
+        for text in ["-5", "+1,200.50", "-3.5%", "-", "a=b", "007"] {
+            assert_eq!(cell(&text.into()), text);
+        }
+    }
+
+    #[test]
+    fn a_file_keeps_its_own_column_order_but_must_have_ours() {
+        let ours = ["a".to_owned(), "b".to_owned()];
+        assert_eq!(columns_to_append("\u{feff}b,note,a\r\n".as_bytes(), &ours).unwrap(), ["b", "note", "a"]);
+        let error = columns_to_append("a;b\n".as_bytes(), &ours).unwrap_err().to_string();
+        assert!(error.contains("no column `a`") && error.contains("`a;b`"), "{error}");
+    }
+}

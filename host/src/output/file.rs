@@ -1,0 +1,159 @@
+//! A file that gets each item exactly once.
+//!
+//! The cursor's mark is the file's length after the last acknowledged batch. A crash can leave a part of the next
+//! batch behind the mark. That batch then comes again and renders to the same bytes, so the write goes on where
+//! the file stops. Any other bytes behind the mark are someone else's, and are kept.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::layout::Layout;
+use super::{Output, Written};
+use crate::store::Item;
+
+/// Without it Excel reads a CSV file in the system's legacy charset.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+pub struct FileOutput {
+    path: PathBuf,
+    layout: Layout,
+}
+
+impl FileOutput {
+    pub fn new(path: PathBuf, layout: Layout) -> Self {
+        Self { path, layout }
+    }
+
+    /// The bytes that belong behind `mark`, and where in them each item ends.
+    fn continuation(&self, file: &File, mark: u64, items: &[Item]) -> Result<(Vec<u8>, Vec<usize>)> {
+        let mut bytes = Vec::new();
+        let layout = if mark == 0 {
+            if matches!(self.layout, Layout::Csv(_)) {
+                bytes.extend_from_slice(BYTE_ORDER_MARK);
+            }
+            self.layout.header(&mut bytes)?;
+            self.layout.clone()
+        } else {
+            if !items.is_empty() && read_at(file, mark - 1, 1)? != b"\n" {
+                bytes.push(b'\n');
+            }
+            let mut start = file;
+            start.rewind()?;
+            self.layout.continuing(start.take(mark))?
+        };
+        let ends = layout.render(items, &mut bytes)?;
+        Ok((bytes, ends))
+    }
+}
+
+impl Output for FileOutput {
+    fn check(&self) -> Result<()> {
+        let file = match File::options().read(true).append(true).open(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            opened => opened?,
+        };
+        let (opening, _) = self.continuation(&file, 0, &[])?;
+        if !opening.starts_with(&read_at(&file, 0, opening.len() + 1)?) {
+            self.continuation(&file, file.metadata()?.len(), &[])?;
+        }
+        Ok(())
+    }
+
+    fn write(&self, items: &[Item], mark: Option<u64>) -> Result<Written> {
+        // Opened for each batch, so that a file which is moved away is begun anew.
+        if let Some(folder) = self.path.parent() {
+            std::fs::create_dir_all(folder)?;
+        }
+        let mut file = File::options().create(true).read(true).append(true).open(&self.path)?;
+        file.lock()?;
+        let length = file.metadata()?.len();
+        // The store must know where a write begins before it does.
+        let Some(mark) = mark.filter(|mark| *mark <= length) else {
+            return Ok(Written { items: 0, mark: Some(length) });
+        };
+
+        let (bytes, ends) = self.continuation(&file, mark, items)?;
+        let tail = read_at(&file, mark, bytes.len() + 1)?;
+        let common = tail.iter().zip(&bytes).take_while(|(theirs, ours)| theirs == ours).count();
+        let written = if common == tail.len() {
+            file.write_all(&bytes[common..])?;
+            Written { items: items.len(), mark: Some(mark + bytes.len() as u64) }
+        } else {
+            Written { items: ends.partition_point(|end| *end <= common), mark: Some(length) }
+        };
+        // The outbox lets go of these items next, so even a power cut must not take them.
+        if written.items > 0 {
+            file.sync_data()?;
+        }
+        Ok(written)
+    }
+}
+
+fn read_at(mut file: &File, offset: u64, most: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.seek(SeekFrom::Start(offset))?;
+    file.take(most as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn items(titles: &[&str]) -> Vec<Item> {
+        titles
+            .iter()
+            .map(|title| Item { kind: "Page".into(), json: serde_json::json!({ "title": title }).to_string() })
+            .collect()
+    }
+
+    fn deliver(output: &FileOutput, mut items: &[Item], mut mark: Option<u64>) -> Option<u64> {
+        while !items.is_empty() {
+            let written = output.write(items, mark).unwrap();
+            (items, mark) = (&items[written.items..], written.mark);
+        }
+        mark
+    }
+
+    #[test]
+    fn a_batch_that_was_torn_at_any_byte_is_completed() {
+        let folder = tempfile::tempdir().unwrap();
+        let all = items(&["中文", "two\nlines", "中文"]);
+        for layout in [Layout::JsonLines, Layout::Csv(vec!["title".into()])] {
+            let output = FileOutput::new(folder.path().join("out"), layout);
+            fs::write(&output.path, "").unwrap();
+            deliver(&output, &all, None);
+            let whole = fs::read(&output.path).unwrap();
+            for torn in 0..=whole.len() {
+                fs::write(&output.path, &whole[..torn]).unwrap();
+                output.check().unwrap();
+                assert_eq!(deliver(&output, &all, Some(0)), Some(whole.len() as u64));
+                assert_eq!(fs::read(&output.path).unwrap(), whole);
+            }
+        }
+    }
+
+    #[test]
+    fn what_someone_else_appended_is_kept_and_ours_is_not_repeated() {
+        let folder = tempfile::tempdir().unwrap();
+        let output = FileOutput::new(folder.path().join("out"), Layout::JsonLines);
+        fs::write(&output.path, "{\"title\":\"a\"}\na note").unwrap();
+        deliver(&output, &items(&["a", "b"]), Some(0));
+        assert_eq!(fs::read_to_string(&output.path).unwrap(), "{\"title\":\"a\"}\na note\n{\"title\":\"b\"}\n");
+    }
+
+    #[test]
+    fn a_csv_file_that_was_moved_away_is_begun_anew_with_its_header() {
+        let folder = tempfile::tempdir().unwrap();
+        let output = FileOutput::new(folder.path().join("out"), Layout::Csv(vec!["title".into()]));
+        let mark = deliver(&output, &items(&["a"]), None);
+        fs::remove_file(&output.path).unwrap();
+        deliver(&output, &items(&["b"]), mark);
+        assert_eq!(fs::read_to_string(&output.path).unwrap(), "\u{feff}title\r\nb\r\n");
+    }
+}
