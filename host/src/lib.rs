@@ -3,6 +3,8 @@
 pub mod cli;
 pub mod config;
 pub mod document;
+pub mod fetch;
+pub mod memory;
 pub mod observe;
 pub mod output;
 pub mod problem;

@@ -1,0 +1,25 @@
+//! The HTTP client's errors, sorted by what they mean for the request.
+
+use std::error::Error;
+use std::io;
+
+use crate::problem::{Problem, Reason};
+
+pub fn explain(error: &reqwest::Error) -> Problem {
+    let mut cause: &(dyn Error + 'static) = error;
+    loop {
+        if let Some(problem) = cause.downcast_ref::<Problem>() {
+            return problem.clone();
+        }
+        if let Some(tls) = cause.downcast_ref::<rustls::Error>() {
+            return Problem::new(Reason::Tls, format!("TLS failed: {tls}"));
+        }
+        // An `io::Error` hides the error that it wraps from `source`.
+        let wrapped = cause.downcast_ref::<io::Error>().and_then(|io| Some(io.get_ref()? as &(dyn Error + 'static)));
+        match wrapped.or_else(|| cause.source()) {
+            Some(deeper) => cause = deeper,
+            None if error.is_connect() => return Problem::new(Reason::Connect, format!("can't connect: {cause}")),
+            None => return Problem::new(Reason::BrokenResponse, format!("the response is cut or malformed: {cause}")),
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! One HTTP request and its response, sent in its turn and logged.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use percent_encoding::percent_decode_str;
+use reqwest::StatusCode;
+use reqwest::header::{ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, DATE, HeaderMap, HeaderValue, RETRY_AFTER, USER_AGENT};
+use url::{Origin, Url};
+
+use super::address::AddressRule;
+use super::body::{self, Wanted};
+use super::client::Network;
+use super::errors;
+use super::hop::{Hop, host_and_port};
+use super::pace::Signal;
+use super::politeness::{Politeness, Turn};
+use crate::config::SpiderConfig;
+use crate::memory::{Hold, Pool};
+use crate::observe::{Logs, log};
+use crate::problem::{Problem, Reason};
+
+/// The bytes of pages that one spider holds before its downloads wait for its callbacks.
+const BODIES: usize = 48 << 20;
+
+/// The longest Retry-After that is kept to, so that one odd header can't stall a run for days.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(3600);
+
+/// The body of an answer that isn't used is read only to keep the connection, and only if that is cheap.
+const DRAIN_BYTES: u64 = 64 << 10;
+const DRAIN_TIME: Duration = Duration::from_millis(100);
+
+pub struct Response {
+    pub url: Url,
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+    _hold: Hold,
+}
+
+pub enum Answer {
+    Page(Response),
+    Redirect(Url),
+}
+
+pub struct Exchange {
+    config: Arc<SpiderConfig>,
+    client: reqwest::Client,
+    addresses: AddressRule,
+    politeness: Politeness,
+    /// The passwords in the start URLs. The spider gets its URLs without them.
+    logins: HashMap<Origin, HeaderValue>,
+    bodies: Pool,
+    logs: Logs,
+}
+
+impl Exchange {
+    pub fn new(config: Arc<SpiderConfig>, network: &Network, logs: Logs) -> anyhow::Result<Self> {
+        let addresses = AddressRule::new(&config);
+        Ok(Self {
+            client: network.client(addresses.clone())?,
+            addresses,
+            politeness: Politeness::new(network.budgets.clone(), &config.fetch),
+            logins: config.start_urls.iter().filter_map(|url| Some((url.origin(), basic_login(url)?))).collect(),
+            bodies: Pool::new(BODIES),
+            logs,
+            config,
+        })
+    }
+
+    pub async fn send(&self, hop: &Hop, crawl_delay: Duration, wanted: Wanted) -> Result<Answer, Problem> {
+        self.addresses.check(&hop.url)?;
+        let turn = self.politeness.turn(&host_and_port(&hop.url), crawl_delay).await;
+        let url = hop.url.as_str();
+        log!(self.logs, "requests", method = hop.method.as_str(), url);
+
+        let (began, timeout) = (Instant::now(), self.config.fetch.timeout);
+        let mut status = None;
+        let answer =
+            tokio::time::timeout(timeout, self.converse(hop, &turn, wanted, &mut status)).await.unwrap_or_else(|_| {
+                let message =
+                    format!("no whole answer came in {} (`fetch.timeout`)", humantime::format_duration(timeout));
+                Err(Problem::new(Reason::Timeout, message))
+            });
+
+        let ms = began.elapsed().as_millis() as u64;
+        let (bytes, location, error) = match &answer {
+            Ok(Answer::Page(response)) => (Some(response.body.len() as u64), None, None),
+            Ok(Answer::Redirect(to)) => (None, Some(to.as_str()), None),
+            Err(problem) => {
+                (None, None, Some(problem.message.as_str()).filter(|_| !matches!(problem.reason, Reason::Status(_))))
+            }
+        };
+        log!(self.logs, "responses", status, ms, bytes, proxy = "none", url, location, error);
+        answer
+    }
+
+    async fn converse(
+        &self,
+        hop: &Hop,
+        turn: &Turn,
+        wanted: Wanted,
+        seen_status: &mut Option<u64>,
+    ) -> Result<Answer, Problem> {
+        let request = self.client.request(hop.method.clone(), hop.url.clone()).headers(self.headers(hop));
+        let mut response = request.send().await.map_err(|error| errors::explain(&error))?;
+        let status = response.status();
+        *seen_status = Some(status.as_u16().into());
+        let retry_after = retry_after(response.headers(), SystemTime::now());
+        turn.report(match status {
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Signal::Refused(retry_after),
+            _ => Signal::Answered,
+        });
+
+        if !status.is_success() {
+            let location = hop.location(status, response.headers());
+            if response.content_length().is_none_or(|length| length <= DRAIN_BYTES) {
+                let _ = tokio::time::timeout(DRAIN_TIME, drain(response)).await;
+            }
+            let refusal = || Problem {
+                retry_after,
+                ..Problem::new(Reason::Status(status.as_u16()), format!("the server answered {status}"))
+            };
+            return location.unwrap_or_else(|| Err(refusal())).map(Answer::Redirect);
+        }
+        let mut hold = self.bodies.hold();
+        let body = body::read(&mut response, wanted, &mut hold).await?;
+        let headers = std::mem::take(response.headers_mut());
+        Ok(Answer::Page(Response { url: hop.url.clone(), status, headers, body, _hold: hold }))
+    }
+
+    fn headers(&self, hop: &Hop) -> HeaderMap {
+        let mut headers = HeaderMap::with_capacity(6 + hop.headers.len());
+        headers.insert(USER_AGENT, self.config.fetch.user_agent.clone());
+        headers.insert(
+            ACCEPT,
+            HeaderValue::from_static("text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"),
+        );
+        headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip, deflate, br, zstd"));
+        if !self.logins.is_empty()
+            && let Some(login) = self.logins.get(&hop.url.origin())
+        {
+            headers.insert(AUTHORIZATION, login.clone());
+        }
+        headers.extend(hop.headers.clone());
+        hop.add_referrer(&mut headers);
+        headers
+    }
+}
+
+async fn drain(mut response: reqwest::Response) {
+    let mut read = 0;
+    while read <= DRAIN_BYTES
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
+        read += chunk.len() as u64;
+    }
+}
+
+fn basic_login(url: &Url) -> Option<HeaderValue> {
+    let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+    let encoded = BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<_>>());
+    HeaderValue::try_from(format!("Basic {encoded}")).ok().filter(|_| pair != ":")
+}
+
+/// Retry-After is a number of seconds, or a date on the server's clock.
+fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
+    let text = |name| headers.get(name)?.to_str().ok().map(str::trim);
+    let value = text(RETRY_AFTER)?;
+    let wait = match value.parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds.min(MAX_RETRY_AFTER.as_secs_f64()))
+            .ok()
+            .filter(|_| seconds.is_finite())?,
+        Err(_) => {
+            let now = text(DATE).and_then(|date| httpdate::parse_http_date(date).ok()).unwrap_or(now);
+            httpdate::parse_http_date(value).ok()?.duration_since(now).ok()?
+        }
+    };
+    Some(wait.min(MAX_RETRY_AFTER))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_read_in_seconds_or_on_the_servers_clock() {
+        let wait = |value: &'static str| {
+            let headers = [(RETRY_AFTER, value), (DATE, "Tue, 05 Jan 2027 10:00:00 GMT")];
+            let headers = headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect();
+            retry_after(&headers, SystemTime::UNIX_EPOCH).map(|wait| wait.as_secs())
+        };
+        assert_eq!(
+            [wait("7"), wait("Tue, 05 Jan 2027 10:02:00 GMT"), wait("99999999999999999999")],
+            [Some(7), Some(120), Some(3600)]
+        );
+        assert_eq!([wait("-1"), wait("soon"), wait("NaN"), wait("Tue, 05 Jan 2027 09:00:00 GMT")], [None; 4]);
+    }
+}

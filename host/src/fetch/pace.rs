@@ -1,0 +1,118 @@
+//! When a host is next due: the configured delay, lengthened while the host refuses or slows, and shortened again
+//! as it recovers.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+/// The bounds of the delay that is added to a struggling host's.
+const LEAST_PENALTY: Duration = Duration::from_millis(100);
+const MOST_PENALTY: Duration = Duration::from_secs(30);
+
+/// A host has slowed when its answers take this many times their usual time, and longer than jitter explains.
+const SLOWED_FACTOR: u32 = 3;
+const SLOWED_FLOOR: Duration = Duration::from_millis(300);
+
+#[derive(Debug, Clone, Copy)]
+pub enum Signal {
+    Answered,
+    /// 429 or 503, with its Retry-After.
+    Refused(Option<Duration>),
+}
+
+#[derive(Debug)]
+pub struct Pace {
+    due: Instant,
+    last_began: Option<Instant>,
+    penalty: Duration,
+    /// When the penalty last grew. Requests that were under way by then don't raise it again.
+    raised: Instant,
+    /// The time to an answer as a quick and as a slow moving average.
+    latency: Option<(Duration, Duration)>,
+}
+
+impl Pace {
+    pub fn new(now: Instant) -> Self {
+        Self { due: now, last_began: None, penalty: Duration::ZERO, raised: now, latency: None }
+    }
+
+    /// A Crawl-delay also holds after a request that didn't know of it, such as the one for robots.txt.
+    pub fn due(&self, crawl_delay: Duration) -> Instant {
+        self.last_began.map_or(self.due, |began| self.due.max(began + crawl_delay))
+    }
+
+    pub fn begin(&mut self, now: Instant, delay: Duration) {
+        self.last_began = Some(now);
+        self.due = now + delay + self.penalty;
+    }
+
+    pub fn is_at_rest(&self, now: Instant) -> bool {
+        self.due + self.penalty <= now
+    }
+
+    pub fn adapt(&mut self, signal: Signal, began: Instant, now: Instant, delay: Duration) {
+        match signal {
+            Signal::Refused(retry_after) => {
+                if began >= self.raised {
+                    self.penalty = (self.penalty * 2).max(delay).clamp(LEAST_PENALTY, MOST_PENALTY);
+                    self.raised = now;
+                }
+                self.due = self.due.max(now + retry_after.unwrap_or(self.penalty));
+            }
+            Signal::Answered => {
+                let took = now - began;
+                let (recent, usual) = self.latency.unwrap_or((took, took));
+                // One slow page is no sign of a slow host, so both it and the average must be high.
+                let slowness = took.min(recent);
+                self.latency = Some(((recent + took) / 2, (usual * 31 + took) / 32));
+                let eased = if self.penalty < LEAST_PENALTY / 4 { Duration::ZERO } else { self.penalty / 2 };
+                let has_slowed = slowness > SLOWED_FLOOR.max(usual * SLOWED_FACTOR);
+                self.penalty = if has_slowed { eased.max(slowness).min(MOST_PENALTY) } else { eased };
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DELAY: Duration = Duration::from_millis(250);
+
+    /// Sends a request when one is due, and returns the gap that it leaves before the next.
+    fn gap_after(pace: &mut Pace, millis: u64, signal: Signal) -> Duration {
+        let began = pace.due(Duration::ZERO).max(pace.raised);
+        pace.begin(began, DELAY);
+        pace.adapt(signal, began, began + Duration::from_millis(millis), DELAY);
+        pace.due(Duration::ZERO) - began
+    }
+
+    fn gap_after_many(pace: &mut Pace, times: usize, millis: u64, signal: Signal) -> Duration {
+        (0..times).map(|_| gap_after(pace, millis, signal)).last().unwrap()
+    }
+
+    #[test]
+    fn refusals_lengthen_the_delay_and_answers_bring_it_back() {
+        let mut pace = Pace::new(Instant::now());
+        assert!(gap_after_many(&mut pace, 4, 10, Signal::Refused(None)) >= DELAY * 8);
+        assert!(gap_after_many(&mut pace, 20, 10, Signal::Refused(None)) <= MOST_PENALTY + DELAY);
+        assert_eq!(gap_after_many(&mut pace, 15, 10, Signal::Answered), DELAY);
+    }
+
+    #[test]
+    fn retry_after_holds_the_whole_host() {
+        let mut pace = Pace::new(Instant::now());
+        assert!(gap_after(&mut pace, 10, Signal::Refused(Some(Duration::from_secs(90)))) >= Duration::from_secs(90));
+    }
+
+    #[test]
+    fn a_host_that_slows_is_spared_but_one_slow_page_or_a_slow_host_is_normal() {
+        let mut pace = Pace::new(Instant::now());
+        gap_after_many(&mut pace, 20, 50, Signal::Answered);
+        gap_after(&mut pace, 2000, Signal::Answered);
+        assert_eq!(gap_after_many(&mut pace, 2, 50, Signal::Answered), DELAY);
+        assert!(gap_after_many(&mut pace, 4, 2000, Signal::Answered) > Duration::from_secs(1));
+        assert_eq!(gap_after_many(&mut pace, 15, 50, Signal::Answered), DELAY);
+        assert_eq!(gap_after_many(&mut Pace::new(Instant::now()), 10, 2000, Signal::Answered), DELAY);
+    }
+}
