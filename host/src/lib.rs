@@ -9,6 +9,7 @@ pub mod observe;
 pub mod output;
 pub mod problem;
 pub mod project;
+pub mod sandbox;
 pub mod schema;
 pub mod store;
 pub mod task;

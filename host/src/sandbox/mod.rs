@@ -1,0 +1,86 @@
+//! Runs a spider's code. Each call gets a fresh instance, one deadline, and caps on all that it can make the host
+//! hold or do.
+
+mod call;
+mod description;
+mod effects;
+mod imports;
+mod limiter;
+mod runtime;
+
+mod wit {
+    wasmtime::component::bindgen!({ path: "../wit", world: "spider", imports: { default: trappable } });
+}
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+pub use call::{Invocation, Page};
+pub use description::{CallbackKind, Description};
+pub use effects::{Effects, Follow, Options};
+pub use runtime::{Sandbox, THREAD_STACK};
+
+use self::runtime::Compiled;
+use crate::config::{Component, SpiderConfig, Usage};
+use crate::document::{Query, QueryError};
+use crate::observe::Logs;
+
+/// How many parsed queries a spider keeps.
+const QUERIES: usize = 256;
+
+/// A component, loaded for one config.
+pub struct Plugin {
+    code: Arc<Compiled>,
+    config: Arc<SpiderConfig>,
+    description: Description,
+    logs: Logs,
+    queries: Mutex<HashMap<String, Arc<Query>>>,
+}
+
+impl Plugin {
+    /// Compiles the component and has it describe itself. This blocks.
+    pub fn load(sandbox: &Sandbox, config: Arc<SpiderConfig>, logs: Logs) -> Result<Arc<Self>> {
+        let (label, code) = match &config.component {
+            Component::Rules => {
+                ("the rules spider".to_owned(), sandbox.compile(include_bytes!("../../rules/rules.wasm")))
+            }
+            Component::File(path) => {
+                let wasm = std::fs::read(path).with_context(|| {
+                    format!("{} can't be read (`silkpen build` makes it from a spider's source)", path.display())
+                })?;
+                (path.display().to_string(), sandbox.compile(&wasm))
+            }
+        };
+        let plugin = |description| {
+            Arc::new(Self {
+                code: code.clone(),
+                config: config.clone(),
+                description,
+                logs: logs.clone(),
+                queries: Mutex::default(),
+            })
+        };
+        let described = plugin(Description::default()).describe().map_err(|error| anyhow!("{label}: {error}"))?;
+        Ok(plugin(Description::parse(&described.map_err(Usage)?)?))
+    }
+
+    pub fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn query(&self, text: &str) -> Result<Arc<Query>, QueryError> {
+        if let Some(query) = self.queries.lock().get(text) {
+            return Ok(query.clone());
+        }
+        let query = Arc::new(Query::parse(text)?);
+        let mut queries = self.queries.lock();
+        if queries.len() >= QUERIES {
+            queries.clear();
+        }
+        queries.insert(text.to_owned(), query.clone());
+        Ok(query)
+    }
+}
