@@ -3,6 +3,7 @@
 pub mod cli;
 pub mod config;
 pub mod document;
+pub mod engine;
 pub mod fetch;
 pub mod memory;
 pub mod observe;

@@ -1,3 +1,125 @@
-//! The command line: arguments, progress and messages.
+//! The command line: arguments, progress and messages. Data goes to stdout, and all else to stderr.
 
-pub mod author;
+mod author;
+mod board;
+mod check;
+mod crawl;
+mod demo;
+mod run;
+mod steer;
+mod supervise;
+
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+
+use crate::config::{Override, Secrets, Usage};
+use crate::observe::printable;
+
+/// A web crawler whose spiders are sandboxed WebAssembly components
+#[derive(Debug, Parser)]
+#[command(name = "silkpen", version)]
+struct Arguments {
+    /// Act as if started in this folder
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    folder: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    Demo(demo::Demo),
+    Crawl(crawl::Crawl),
+    New(author::New),
+    Build(author::Build),
+    Run(run::Run),
+    Check(check::Check),
+    Status(steer::Status),
+    Reset(steer::Reset),
+}
+
+#[derive(Debug, clap::Args)]
+struct Overrides {
+    /// Set a config key, such as fetch.delay=1s; VALUE is TOML, or else a plain string
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<Override>,
+}
+
+/// How a command, or one spider's part in it, went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Success,
+    Failure,
+    BadUsage,
+}
+
+impl Outcome {
+    fn of_error(error: &anyhow::Error) -> Self {
+        if error.is::<Usage>() { Self::BadUsage } else { Self::Failure }
+    }
+}
+
+impl From<Outcome> for ExitCode {
+    fn from(outcome: Outcome) -> Self {
+        Self::from(outcome as u8)
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Arguments { folder, command } = Arguments::parse();
+    let enter = |folder: &PathBuf| {
+        std::env::set_current_dir(folder).with_context(|| Usage(format!("can't enter {}", folder.display())))
+    };
+    match folder.iter().try_for_each(enter).and_then(|()| dispatch(command)) {
+        Ok(code) => code,
+        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            tell(&complaint(None, &error, &Secrets::default()));
+            Outcome::of_error(&error).into()
+        }
+    }
+}
+
+fn dispatch(command: Command) -> Result<ExitCode> {
+    let project = Path::new("");
+    match command {
+        Command::New(new) => new.run(project),
+        Command::Build(build) => build.run(project),
+        Command::Demo(demo) => block_on(demo.run()),
+        Command::Crawl(crawl) => block_on(crawl.run()),
+        Command::Run(run) => block_on(run.run(project)),
+        Command::Check(check) => block_on(check.run(project)),
+        Command::Status(status) => block_on(status.run(project)),
+        Command::Reset(reset) => block_on(reset.run(project)),
+    }
+}
+
+fn block_on(command: impl Future<Output = Result<Outcome>>) -> Result<ExitCode> {
+    // Each request in flight is an open file, and the usual soft limit is 1,024.
+    let _ = rlimit::increase_nofile_limit(u64::MAX);
+    // Most of a page's time goes to its callback, which has threads of its own.
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let outcome = runtime.block_on(command);
+    // A thread that is stuck on a name lookup or a full pipe must not hold up the exit.
+    std::mem::forget(runtime);
+    outcome.map(ExitCode::from)
+}
+
+/// An error as the operator reads it.
+fn complaint(spider: Option<&str>, error: &anyhow::Error, secrets: &Secrets) -> String {
+    let (who, text) = (spider.map(|name| format!("{name}: ")).unwrap_or_default(), format!("{error:#}"));
+    let lines: Vec<_> = secrets.hide(&text).lines().map(|line| printable(line).into_owned()).collect();
+    format!("error: {who}{}", lines.join("\n  "))
+}
+
+/// Unlike `eprintln!`, this survives a closed stderr.
+fn tell(text: &str) {
+    let _ = writeln!(io::stderr(), "{text}");
+}

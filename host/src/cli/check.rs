@@ -1,0 +1,63 @@
+//! `silkpen check`.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{Outcome, Overrides, complaint, tell};
+use crate::config::Project;
+use crate::engine::{Checked, Host};
+use crate::observe::printable;
+use crate::store::Embedded;
+
+/// Check configs, plugins and outputs, and show each spider's effective config
+#[derive(Debug, clap::Args)]
+pub struct Check {
+    /// The spiders to check [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+impl Check {
+    pub async fn run(self, root: &Path) -> Result<Outcome> {
+        let (project, host) = (Project::open(root)?, Host::new()?);
+        let mut worst = Outcome::Success;
+        for (name, config) in project.load(&project.spiders(&self.names)?, &self.overrides.set) {
+            let secrets = config.as_ref().map(|config| config.secrets.clone()).unwrap_or_default();
+            let checked = async {
+                let checked = host.check(Arc::new(config?), None).await?;
+                Embedded::existing(&project.state, &name)?;
+                Ok(checked)
+            };
+            match checked.await {
+                Ok(checked) => {
+                    show(&checked, &mut io::stdout().lock())?;
+                    tell(&format!("{name}: ok"));
+                }
+                Err(error) => {
+                    tell(&complaint(Some(&name), &error, &secrets));
+                    worst = std::cmp::max_by_key(worst, Outcome::of_error(&error), |outcome| *outcome as u8);
+                }
+            }
+        }
+        Ok(worst)
+    }
+}
+
+fn show(Checked { config, plugin, .. }: &Checked, out: &mut impl Write) -> io::Result<()> {
+    let description = plugin.description();
+    let callbacks: Vec<_> = description.callbacks.iter().map(|callback| callback.name.as_str()).collect();
+    let mut notes = vec![format!("spider {}", config.name), format!("callbacks: {}", callbacks.join(", "))];
+    for item in &description.items {
+        notes.push(format!("item {}", item.name));
+        notes.extend(item.fields.iter().map(|field| format!("  {field}")));
+    }
+    for note in notes {
+        writeln!(out, "# {}", printable(&config.secrets.hide(&note)))?;
+    }
+    writeln!(out, "{}", config.effective)
+}

@@ -1,0 +1,153 @@
+//! Moves items from the outbox to the outputs, each at its own pace.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+
+use super::Ending;
+use crate::config::{self, Secrets, SpiderConfig};
+use crate::observe::{Logs, log};
+use crate::output::{Closed, Output};
+use crate::store::{Cursor, Pending, Store};
+
+/// The most that is delivered at once. A torn file is mended from the same batch, so this may never shrink.
+const BATCH: usize = 4 << 20;
+
+/// A batch ends with a wait for the disk, so items gather for this long between two.
+const LINGER: Duration = Duration::from_millis(100);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
+
+pub struct Delivery {
+    couriers: Vec<Arc<Courier>>,
+    _tasks: JoinSet<()>,
+}
+
+struct Courier {
+    config: config::Output,
+    output: Arc<dyn Output>,
+    store: Arc<dyn Store>,
+    logs: Logs,
+    secrets: Secrets,
+    /// Held while the cursor is in use.
+    busy: tokio::sync::Mutex<()>,
+    woken: Notify,
+    trouble: Mutex<Option<Ending>>,
+}
+
+pub fn failing(output: &str) -> String {
+    format!("output {output} can't be written")
+}
+
+impl Delivery {
+    /// Delivers what an earlier process left, and so finds an unusable output before anything is fetched.
+    pub async fn start(
+        config: &SpiderConfig,
+        outputs: Vec<Box<dyn Output>>,
+        store: &Arc<dyn Store>,
+        logs: &Logs,
+    ) -> Result<Self> {
+        store.set_outputs(config.outputs.iter().map(|output| output.name.clone()).collect()).await?;
+        let (mut couriers, mut tasks) = (Vec::new(), JoinSet::new());
+        for (output_config, output) in config.outputs.iter().zip(outputs) {
+            let courier = Arc::new(Courier {
+                config: output_config.clone(),
+                output: output.into(),
+                store: store.clone(),
+                logs: logs.clone(),
+                secrets: config.secrets.clone(),
+                busy: tokio::sync::Mutex::default(),
+                woken: Notify::new(),
+                trouble: Mutex::default(),
+            });
+            if let Some(Ending::Undelivered(message)) = courier.catch_up().await {
+                anyhow::bail!(message);
+            }
+            tasks.spawn(courier.clone().keep_up());
+            couriers.push(courier);
+        }
+        Ok(Self { couriers, _tasks: tasks })
+    }
+
+    pub fn wake(&self) {
+        self.couriers.iter().for_each(|courier| courier.woken.notify_one());
+    }
+
+    /// What keeps an output from taking its items, as of its last attempt.
+    pub fn trouble(&self) -> Option<Ending> {
+        self.couriers.iter().find_map(|courier| courier.trouble.lock().clone())
+    }
+
+    /// Gives each output one chance to catch up.
+    pub async fn flush(&self) -> Option<Ending> {
+        for courier in &self.couriers {
+            if courier.catch_up().await.is_some() {
+                courier.woken.notify_one();
+            }
+        }
+        self.trouble()
+    }
+}
+
+impl Courier {
+    async fn keep_up(self: Arc<Self>) {
+        loop {
+            self.woken.notified().await;
+            let mut wait = LINGER;
+            while self.catch_up().await.is_some() {
+                wait = (wait * 2).min(LONGEST_BACKOFF);
+                tokio::time::sleep(wait).await;
+            }
+            tokio::time::sleep(LINGER).await;
+        }
+    }
+
+    async fn catch_up(&self) -> Option<Ending> {
+        let _busy = self.busy.lock().await;
+        let name = &self.config.name;
+        let trouble = match self.deliver().await.with_context(|| failing(name)) {
+            Ok(()) => None,
+            Err(error) if error.is::<Closed>() => Some(Ending::OutputClosed),
+            Err(error) => Some(Ending::Undelivered(self.secrets.hide(&format!("{error:#}")).into_owned())),
+        };
+        let before = std::mem::replace(&mut *self.trouble.lock(), trouble.clone());
+        match &trouble {
+            _ if trouble == before => {}
+            Some(Ending::Undelivered(message)) => {
+                log!(self.logs, "errors", "{message}");
+                // If the store is what failed, its own error ends the run.
+                let _ = self.store.report_output(name, message.clone()).await;
+            }
+            Some(_) => {}
+            None => log!(self.logs, "info", "output {name} works again"),
+        }
+        trouble
+    }
+
+    async fn deliver(&self) -> Result<()> {
+        loop {
+            let Pending { cursor, items } = self.store.pending(&self.config.name, BATCH).await?;
+            let is_last = items.iter().map(|(_, item)| item.json.len()).sum::<usize>() < BATCH;
+            let end = items.last().map_or(cursor.position, |(position, _)| *position);
+            let (positions, items): (Vec<_>, Vec<_>) =
+                items.into_iter().filter(|(_, item)| self.config.takes(&item.kind)).unzip();
+
+            let output = self.output.clone();
+            let written = tokio::task::spawn_blocking(move || output.write(&items, cursor.mark)).await??;
+            let is_whole = written.items == positions.len();
+            let position = if is_whole {
+                end
+            } else {
+                written.items.checked_sub(1).map_or(cursor.position, |last| positions[last])
+            };
+            self.store.acknowledge(&self.config.name, Cursor { position, mark: written.mark }).await?;
+            // A file whose mark has only now been set may still lack its header.
+            if is_whole && is_last && (!positions.is_empty() || written.mark == cursor.mark) {
+                return Ok(());
+            }
+        }
+    }
+}

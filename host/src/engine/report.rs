@@ -1,0 +1,61 @@
+//! How a run went.
+
+use std::time::Duration;
+
+use crate::observe::{Clues, account, counted, likely_cause};
+use crate::problem::Reason;
+use crate::store::{Group, Status};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ending {
+    Finished,
+    Interrupted,
+    /// An output failed with this message.
+    Undelivered(String),
+    OutputClosed,
+}
+
+#[derive(Debug)]
+pub struct Report {
+    pub ending: Ending,
+    pub status: Status,
+    pub clues: Clues,
+    /// This process's share of the run.
+    pub took: Duration,
+}
+
+impl Report {
+    /// Dead links are part of the web. A run is partial if the spider or the host lost something, or got nowhere.
+    pub fn is_success(&self) -> bool {
+        let Some(counts) = self.status.run.as_ref().map(|run| &run.counts) else { return false };
+        let got_nowhere =
+            counts.total(Group::Done) == 0 && counts.total(Group::Queued) + counts.total(Group::Links) > 0;
+        let lost = counts.of(Group::Failed, Reason::Callback)
+            + counts.of(Group::Failed, Reason::QueueFull)
+            + counts.total(Group::FailedSteps);
+        match self.ending {
+            Ending::Finished => !got_nowhere && lost == 0,
+            Ending::OutputClosed => true,
+            Ending::Interrupted | Ending::Undelivered(_) => false,
+        }
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let Some(run) = &self.status.run else { return Vec::new() };
+        let how = if self.ending == Ending::Finished { "finished" } else { "stopped" };
+        let items = counted(run.counts.total(Group::Items), "item");
+        let mut lines = vec![format!("run {} {how} after {:.1} s with {items}", run.id, self.took.as_secs_f64())];
+        lines.extend(account(&run.counts, &self.clues));
+        lines.extend(self.status.outputs.iter().filter(|output| output.backlog > 0).map(ToString::to_string));
+        match &self.ending {
+            Ending::Finished => {
+                lines.extend(likely_cause(&run.counts, &self.clues).map(|cause| format!("no items, because {cause}")))
+            }
+            Ending::Undelivered(message) if !lines.iter().any(|line| line.contains(message)) => {
+                lines.push(message.clone())
+            }
+            _ => {}
+        }
+        lines
+    }
+}
