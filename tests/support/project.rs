@@ -1,0 +1,187 @@
+//! A project's folder, and the program run in it.
+
+use std::fs;
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Once;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::eventually;
+
+pub struct Project(TempDir);
+
+impl Project {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    /// Empty for a file that isn't there.
+    pub fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.path(name)).unwrap_or_default()).into_owned()
+    }
+
+    /// Adds a spider that doesn't wait between requests. `component` is `rules`, or one of `tests/spiders`.
+    pub fn spider(&self, name: &str, component: &str, url: &str, config: &str) -> &Self {
+        if !self.path("silkpen.toml").exists() {
+            self.write("silkpen.toml", "[defaults.fetch]\ndelay = \"0s\"\n");
+        }
+        let (component, settings) = match component {
+            "rules" => (
+                "rules".to_owned(),
+                if config.contains("settings") { "" } else { "settings.fields.title = \"title\"\n" },
+            ),
+            built => {
+                self.write(&format!("plugins/{built}.wasm"), test_spider(built));
+                (format!("{built}.wasm"), "")
+            }
+        };
+        self.write(
+            &format!("plugins/{name}.toml"),
+            format!("component = {component:?}\nstart_urls = [{url:?}]\n{settings}{config}"),
+        )
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        silkpen(self.0.path(), arguments)
+    }
+
+    pub fn start(&self, arguments: &[&str]) -> Running {
+        Running::new(self.command(arguments))
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Done {
+        self.start(arguments).finish()
+    }
+
+    pub fn items(&self, file: &str) -> Vec<Value> {
+        parse_lines(&self.read(file))
+    }
+
+    /// The sorted titles in a spider's default output.
+    pub fn titles(&self, spider: &str) -> Vec<String> {
+        titles(&self.items(&format!("out/{spider}.jsonl")))
+    }
+}
+
+/// Crawls for titles, without waiting between requests.
+pub fn crawl(url: &str, arguments: &[&str]) -> Done {
+    Project::new().run(&[&["crawl", url, "--field", "title=title", "--set", "fetch.delay=0s"], arguments].concat())
+}
+
+fn silkpen(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_silkpen"));
+    command.current_dir(folder).args(arguments).stdin(Stdio::null());
+    command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("spiders"));
+    command
+}
+
+fn test_spider(name: &str) -> Vec<u8> {
+    static BUILD: Once = Once::new();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/spiders");
+    BUILD.call_once(|| assert!(silkpen(&folder, &["build"]).status().unwrap().success()));
+    fs::read(folder.join(format!("plugins/{name}.wasm"))).unwrap()
+}
+
+/// Killed if the test ends first.
+pub struct Running {
+    child: Child,
+    stdout: fs::File,
+    stderr: tempfile::NamedTempFile,
+}
+
+impl Running {
+    pub fn new(mut command: Command) -> Self {
+        let (stdout, stderr) = (tempfile::tempfile().unwrap(), tempfile::NamedTempFile::new().unwrap());
+        let child = command.stdout(stdout.try_clone().unwrap()).stderr(stderr.reopen().unwrap()).spawn().unwrap();
+        Self { child, stdout, stderr }
+    }
+
+    pub fn stderr(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.stderr.path()).unwrap()).into_owned()
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
+    }
+
+    pub fn signal(self, name: &str) -> Self {
+        assert!(Command::new("kill").args(["-s", name, &self.child.id().to_string()]).status().unwrap().success());
+        self
+    }
+
+    pub fn finish(mut self) -> Done {
+        eventually("silkpen exits", || !self.is_running());
+        let mut stdout = String::new();
+        self.stdout.rewind().unwrap();
+        self.stdout.read_to_string(&mut stdout).unwrap();
+        Done { status: self.child.wait().unwrap().code(), stdout, stderr: self.stderr() }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+        if std::thread::panicking() {
+            eprintln!("silkpen said:\n{}", self.stderr());
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Done {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Done {
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        assert!(self.stderr.contains(words), "`{words}` is not in:\n{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn prints(self, words: &str) -> Self {
+        assert!(self.stdout.contains(words), "`{words}` is not in:\n{}", self.stdout);
+        self
+    }
+
+    pub fn items(&self) -> Vec<Value> {
+        parse_lines(&self.stdout)
+    }
+
+    pub fn titles(&self) -> Vec<String> {
+        titles(&self.items())
+    }
+}
+
+fn parse_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"))).collect()
+}
+
+fn titles(items: &[Value]) -> Vec<String> {
+    let mut titles: Vec<_> = items.iter().map(|item| item["title"].as_str().unwrap_or_default().to_owned()).collect();
+    titles.sort();
+    titles
+}
