@@ -68,6 +68,15 @@ impl Allowance {
         self.expired.get()
     }
 
+    /// Runs `work`, and gives back what it was charged, which it has freed or the caller charges anew.
+    #[inline]
+    pub(super) fn briefly<T>(&self, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        let bytes = self.bytes.get();
+        let result = work();
+        self.bytes.set(bytes);
+        result
+    }
+
     /// Charges for a string that the caller is going to copy.
     pub(super) fn lend<'a>(&self, text: &'a str) -> Result<Cow<'a, str>, Error> {
         self.charge(text.len())?;

@@ -8,6 +8,10 @@ pub enum Error {
     OutOfMemory,
     #[error("the page is too large to query: it has more than {limit} {unit}; read its text instead")]
     TooLarge { limit: usize, unit: &'static str },
+    #[error("the query uses ${0}; give that variable a string, a number or a boolean")]
+    Variable(String),
+    #[error("bad regex: {0}")]
+    Regex(String),
     #[error("the link is malformed: {0}")]
     BadLink(#[from] url::ParseError),
 }

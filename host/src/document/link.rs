@@ -11,12 +11,12 @@ use super::{Allowance, Document, Error, Kind, Match, Place};
 
 impl Document {
     /// The unresolved link that a match stands for: an element's `href`, else its `src`, else in XML its text;
-    /// or the value of a text or attribute match.
+    /// or the value of any other match.
     pub fn link<'a>(&'a self, of: &'a Match, allowance: &Allowance) -> Result<Option<Cow<'a, str>>, Error> {
         let node = match of.0 {
             Place::Page => return Ok(None),
             Place::Node(node) => node,
-            Place::Attribute(..) => return self.value(of, allowance).map(Some),
+            Place::Attribute(..) | Place::Computed(_) => return self.value(of, allowance).map(Some),
         };
         let tree = self.tree(allowance)?;
         if !tree[node].is_element() {

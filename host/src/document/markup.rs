@@ -1,4 +1,4 @@
-//! Writes a subtree out as HTML.
+//! Writes a subtree out as HTML or XML.
 
 use std::borrow::Cow;
 
@@ -24,15 +24,17 @@ pub fn of<'a>(tree: &'a Tree, root: NodeId, allowance: &Allowance) -> Result<Cow
                     out.escape(&attribute.value, b"&<>\"")?;
                     out.write(&["\""])?;
                 }
-                out.write(&[">"])?;
+                let is_empty = node.end == id + 1;
+                out.write(&[if is_empty && tree.is_xml() { "/>" } else { ">" }])?;
                 // In SVG, an element with a void one's name can have children.
-                if !is_void(&node.name) || node.end > id + 1 {
+                if !is_empty || !(tree.is_xml() || is_void(&node.name)) {
                     open.push(id);
                 }
             }
-            Role::Text if is_raw_text(&tree[node.parent].name) => out.write(&[tree.text(id)])?,
+            Role::Text if !tree.is_xml() && is_raw_text(&tree[node.parent].name) => out.write(&[tree.text(id)])?,
             Role::Text => out.escape(tree.text(id), b"&<>")?,
             Role::Comment => out.write(&["<!--", tree.text(id), "-->"])?,
+            Role::Instruction => out.write(&["<?", &node.name, " ", tree.text(id), "?>"])?,
         }
         while let Some(ended) = open.pop_if(|element| tree[*element].end == id + 1) {
             out.write(&["</", &tree[ended].name, ">"])?;

@@ -14,19 +14,23 @@ mod query;
 mod tests;
 mod tree;
 mod value;
+mod xml;
+mod xpath;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use bytes::Bytes;
+use serde_json::{Map, Value};
 use url::Url;
 
 pub use allowance::Allowance;
 use charset::Decoded;
 pub use error::Error;
 pub use kind::Kind;
+use query::Language;
 pub use query::{Query, QueryError};
-use tree::{NodeId, Tree};
+use tree::{MAX_TEXT, NodeId, Tree};
 
 /// One page. The matches, strings and URLs that a method returns are charged to the allowance that it was given.
 pub struct Document {
@@ -49,6 +53,8 @@ enum Place {
     Node(NodeId),
     /// An element, and a position among its attributes.
     Attribute(NodeId, u32),
+    /// A string, number or boolean that a query worked out.
+    Computed(Box<str>),
 }
 
 impl Match {
@@ -97,13 +103,27 @@ impl Document {
         limit: usize,
         allowance: &Allowance,
     ) -> Result<Vec<Match>, Error> {
-        let root = match root.0 {
-            Place::Page if self.has_markup() => Tree::ROOT,
-            Place::Node(node) => node,
-            Place::Page | Place::Attribute(..) => return Ok(Vec::new()),
-        };
-        match query.language() {
-            query::Language::Css(css) => css.select(self.tree(allowance)?, root, limit, allowance),
+        self.select_with(root, query, &Map::new(), limit, allowance)
+    }
+
+    /// `select`, with values for an XPath's `$names`.
+    pub fn select_with(
+        &self,
+        root: &Match,
+        query: &Query,
+        variables: &Map<String, Value>,
+        limit: usize,
+        allowance: &Allowance,
+    ) -> Result<Vec<Match>, Error> {
+        if !self.has_markup() {
+            return Ok(Vec::new());
+        }
+        let tree = self.tree(allowance)?;
+        match (query.language(), &root.0) {
+            (Language::XPath(xpath), root) => xpath.select(tree, root, variables, limit, allowance),
+            (Language::Css(css), Place::Page) => css.select(tree, Tree::ROOT, limit, allowance),
+            (Language::Css(css), Place::Node(node)) => css.select(tree, *node, limit, allowance),
+            (Language::Css(_), Place::Attribute(..) | Place::Computed(_)) => Ok(Vec::new()),
         }
     }
 
@@ -112,7 +132,7 @@ impl Document {
         match of.0 {
             Place::Page if self.has_markup() => value::of(self.tree(allowance)?, Tree::ROOT, allowance),
             Place::Node(node) => value::of(self.tree(allowance)?, node, allowance),
-            Place::Page | Place::Attribute(..) => self.markup(of, allowance),
+            Place::Page | Place::Attribute(..) | Place::Computed(_) => self.markup(of, allowance),
         }
     }
 
@@ -120,6 +140,7 @@ impl Document {
     pub fn markup<'a>(&'a self, of: &'a Match, allowance: &Allowance) -> Result<Cow<'a, str>, Error> {
         match of.0 {
             Place::Page => allowance.lend(self.text()),
+            Place::Computed(ref text) => allowance.lend(text),
             Place::Node(node) => markup::of(self.tree(allowance)?, node, allowance),
             Place::Attribute(node, at) => allowance.lend(&self.tree(allowance)?.attributes(node)[at as usize].value),
         }
@@ -127,7 +148,8 @@ impl Document {
 
     pub fn attribute<'a>(&'a self, of: &'a Match, name: &str) -> Option<&'a str> {
         let (Place::Node(node), Some(Ok(tree))) = (&of.0, self.tree.get()) else { return None };
-        let found = tree.attributes(*node).iter().find(|attribute| (*attribute.name).eq_ignore_ascii_case(name));
+        let is_wanted = |other: &str| if tree.is_xml() { other == name } else { other.eq_ignore_ascii_case(name) };
+        let found = tree.attributes(*node).iter().find(|attribute| is_wanted(&attribute.name));
         found.map(|attribute| &*attribute.value)
     }
 
@@ -140,10 +162,18 @@ impl Document {
         self.decoded.get_or_init(|| Decoded::new(&self.body, &self.content_type, self.kind(), &self.url))
     }
 
+    fn parse(&self, allowance: &Allowance) -> Result<Tree, Error> {
+        match self.text() {
+            text if text.len() > MAX_TEXT => Err(Error::TooLarge { limit: MAX_TEXT, unit: "bytes" }),
+            text if self.kind() == Kind::Xml => xml::parse(text, allowance),
+            text => html::parse(text, allowance),
+        }
+    }
+
     fn tree(&self, allowance: &Allowance) -> Result<&Tree, Error> {
         let parsed = match self.tree.get() {
             Some(parsed) => parsed,
-            None => match html::parse(self.text(), allowance) {
+            None => match self.parse(allowance) {
                 // This says nothing about the page, so a caller with more time may try again.
                 Err(Error::OutOfTime) => return Err(Error::OutOfTime),
                 parsed => self.tree.get_or_init(|| parsed),

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::css::Css;
+use super::xpath::{Axis, XPath};
 
 const MAX_LENGTH: usize = 8192;
 /// How many characters an error shows on each side of the fault.
@@ -17,6 +18,7 @@ pub struct Query {
 #[derive(Clone, Debug)]
 pub(super) enum Language {
     Css(Css),
+    XPath(XPath),
 }
 
 /// What a language's parser found wrong, and at which byte.
@@ -53,16 +55,35 @@ fn language(source: &str) -> Result<Language, Fault> {
         return Err(Fault::new(MAX_LENGTH, format!("it is longer than {MAX_LENGTH} bytes")));
     }
     let trimmed = source.trim_start();
-    let unsupported = |name| Fault::new(source.len() - trimmed.len(), format!("{name} is not supported; use CSS"));
-    if ["/", "./", "../", "(", "xpath:"].iter().any(|prefix| trimmed.starts_with(prefix)) {
-        Err(unsupported("XPath"))
+    let start = source.len() - trimmed.len();
+    let unsupported = |name| Fault::new(start, format!("{name} is not supported; use CSS or XPath"));
+    if trimmed.starts_with("xpath:") {
+        XPath::parse(source, start + "xpath:".len()).map(Language::XPath)
     } else if trimmed.starts_with("re:") {
         Err(unsupported("a regex"))
     } else if trimmed.starts_with("json:") {
         Err(unsupported("JSONPath"))
     } else {
-        Css::parse(source).map(Language::Css)
+        match Css::parse(source) {
+            Ok(css) => Ok(Language::Css(css)),
+            Err(_) if starts_as_xpath(trimmed) => XPath::parse(source, start).map(Language::XPath),
+            Err(fault) if source.contains(['/', '@']) && XPath::parse(source, start).is_ok() => {
+                Err(Fault::new(fault.at, format!("{}; if this is XPath, start it with ./ or xpath:", fault.problem)))
+            }
+            Err(fault) => Err(fault),
+        }
     }
+}
+
+/// Whether a query that isn't CSS starts as only XPath does: with a path, a call or an axis.
+fn starts_as_xpath(query: &str) -> bool {
+    let rest = query.trim_start_matches(|next: char| next.is_ascii_alphabetic() || next == '-');
+    let name = &query[..query.len() - rest.len()];
+    let is_dot = |after: &str| after.trim_start().is_empty() || after.trim_start().starts_with(['/', '.', '[', '|']);
+    query.starts_with(['/', '@'])
+        || query.strip_prefix('.').is_some_and(is_dot)
+        || rest.trim_start().starts_with('(')
+        || (rest.starts_with("::") && Axis::named(name).is_some())
 }
 
 /// Displays as the problem, the query, and a caret under the place.

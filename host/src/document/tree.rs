@@ -5,7 +5,16 @@ use std::ops::{Index, Range};
 use html5ever::tendril::StrTendril;
 use html5ever::{LocalName, local_name};
 
+use super::{Allowance, Error};
+
 pub type NodeId = u32;
+
+/// Offsets are 32 bits wide, and parsing can triple the text: a NUL becomes U+FFFD.
+pub const MAX_TEXT: usize = 512 << 20;
+/// The deepest level of elements, with the root element as the first.
+pub const MAX_DEPTH: usize = 512;
+/// Nodes and attributes.
+pub const MAX_NODES: usize = 10_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -15,19 +24,21 @@ pub enum Role {
     ImpliedTbody,
     Text,
     Comment,
+    /// XML's `<?name text?>`.
+    Instruction,
 }
 
 #[derive(Debug)]
 pub struct Node {
     pub role: Role,
-    /// Empty unless this is an element.
+    /// Empty unless this is an element or an instruction. In XML it has its prefix and its case.
     pub name: LocalName,
     /// The document is its own parent.
     pub parent: NodeId,
     /// The first id past this node's subtree.
     pub end: NodeId,
     text_start: u32,
-    /// An element's part of `Tree::attributes`, or a comment's of `Tree::comments`.
+    /// An element's part of `Tree::attributes`, or a comment's or instruction's of `Tree::comments`.
     span: Range<u32>,
 }
 
@@ -44,6 +55,7 @@ pub struct Tree {
     attributes: Vec<Attribute>,
     text: String,
     comments: String,
+    is_xml: bool,
 }
 
 impl Node {
@@ -54,6 +66,28 @@ impl Node {
 
 impl Tree {
     pub const ROOT: NodeId = 0;
+
+    pub fn is_xml(&self) -> bool {
+        self.is_xml
+    }
+
+    /// A node and the elements around it, innermost first.
+    pub fn lineage(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        std::iter::successors(Some(id), |id| Some(self[*id].parent)).take_while(|id| *id != Tree::ROOT)
+    }
+
+    /// Whether the nearest attribute with this name gives `language` or a variant of it, as `en-GB` is of `en`.
+    pub fn is_in_language(&self, id: NodeId, name: &str, language: &str, allowance: &Allowance) -> Result<bool, Error> {
+        for element in self.lineage(id) {
+            allowance.step(1 + self.attributes(element).len())?;
+            if let Some(attribute) = self.attributes(element).iter().find(|attribute| *attribute.name == *name) {
+                return Ok(attribute.value.split_at_checked(language.len()).is_some_and(|(start, rest)| {
+                    start.eq_ignore_ascii_case(language) && (rest.is_empty() || rest.starts_with('-'))
+                }));
+            }
+        }
+        Ok(false)
+    }
 
     pub fn attributes(&self, id: NodeId) -> &[Attribute] {
         if self[id].is_element() { &self.attributes[widen(&self[id].span)] } else { &[] }
@@ -66,7 +100,7 @@ impl Tree {
     /// All the text in a node, as it stands: XPath's string value.
     pub fn text(&self, id: NodeId) -> &str {
         match self[id].role {
-            Role::Comment => &self.comments[widen(&self[id].span)],
+            Role::Comment | Role::Instruction => &self.comments[widen(&self[id].span)],
             _ => self.text_in(id..self[id].end),
         }
     }
@@ -97,9 +131,28 @@ impl TreeWriter {
     /// Elements name their own as ranges of `attributes`. `nodes` and `text` are the sizes to expect.
     pub fn new(attributes: Vec<Attribute>, nodes: usize, text: usize) -> Self {
         let (nodes, text) = (Vec::with_capacity(nodes), String::with_capacity(text));
-        let mut writer = Self { tree: Tree { nodes, attributes, text, comments: String::new() }, open: Tree::ROOT };
+        let tree = Tree { nodes, attributes, text, comments: String::new(), is_xml: false };
+        let mut writer = Self { tree, open: Tree::ROOT };
         writer.push(Role::Document, local_name!(""), 0..0);
         writer
+    }
+
+    pub fn for_xml() -> Self {
+        let mut writer = Self::new(Vec::new(), 0, 0);
+        writer.tree.is_xml = true;
+        writer
+    }
+
+    /// Nodes and attributes.
+    pub fn size(&self) -> usize {
+        self.tree.nodes.len() + self.tree.attributes.len()
+    }
+
+    /// Returns the range to open their element with.
+    pub fn add_attributes(&mut self, attributes: Vec<Attribute>) -> Range<u32> {
+        let start = self.tree.attributes.len() as u32;
+        self.tree.attributes.extend(attributes);
+        start..self.tree.attributes.len() as u32
     }
 
     pub fn open(&mut self, role: Role, name: LocalName, attributes: Range<u32>) {
@@ -122,9 +175,17 @@ impl TreeWriter {
     }
 
     pub fn comment(&mut self, text: &str) {
+        self.aside(Role::Comment, local_name!(""), text);
+    }
+
+    pub fn instruction(&mut self, name: LocalName, text: &str) {
+        self.aside(Role::Instruction, name, text);
+    }
+
+    fn aside(&mut self, role: Role, name: LocalName, text: &str) {
         let start = self.tree.comments.len() as u32;
         self.tree.comments.push_str(text);
-        self.push(Role::Comment, local_name!(""), start..self.tree.comments.len() as u32);
+        self.push(role, name, start..self.tree.comments.len() as u32);
     }
 
     pub fn finish(mut self) -> Tree {

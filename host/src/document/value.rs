@@ -8,14 +8,14 @@ use super::tree::{NodeId, Role, Tree};
 use super::{Allowance, Error};
 
 pub fn of<'a>(tree: &'a Tree, root: NodeId, allowance: &Allowance) -> Result<Cow<'a, str>, Error> {
-    if matches!(tree[root].role, Role::Text | Role::Comment) {
+    if matches!(tree[root].role, Role::Text | Role::Comment | Role::Instruction) {
         return allowance.lend(tree.text(root));
     }
     let mut value = Collapsed::default();
     let (mut start, mut id, end) = (root, root + 1, tree[root].end);
     while id < end {
         allowance.step(1)?;
-        if matches!(tree[id].name, local_name!("script") | local_name!("style")) {
+        if matches!(tree[id].name, local_name!("script") | local_name!("style")) && !tree.is_xml() {
             value.push(tree.text_in(start..id), allowance)?;
             start = tree[id].end;
             id = start;

@@ -8,6 +8,9 @@ use precomputed_hash::PrecomputedHash;
 use selectors::parser::{Combinator, Component, ParseRelative, Selector, SelectorParseErrorKind};
 use selectors::{SelectorImpl, SelectorList};
 
+use super::state::State;
+use crate::document::tree::Tree;
+
 /// The name of `PseudoClass::UnderRoot`, which the parser adds to queries.
 pub const UNDER_ROOT: &str = "-silkpen-under-root";
 
@@ -22,9 +25,8 @@ pub struct Text(Box<str>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PseudoClass {
-    Checked,
-    Disabled,
-    Link,
+    State(State),
+    Language(Box<str>),
     Contains(Box<str>),
     /// The crate's own `:has()` recurses on the page's depth, keeps 4 KB for each element, and doesn't nest.
     Has(Vec<Pattern>),
@@ -36,12 +38,30 @@ pub enum PseudoClass {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum NoPseudoElement {}
 
+/// A name in a query. HTML's names are all in lower case, and XML's are as written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CasedName {
+    html: LocalName,
+    xml: LocalName,
+}
+
+impl CasedName {
+    pub fn new(name: &str) -> Self {
+        Self { html: name.to_ascii_lowercase().into(), xml: name.into() }
+    }
+
+    #[inline]
+    pub fn within(&self, tree: &Tree) -> &LocalName {
+        if tree.is_xml() { &self.xml } else { &self.html }
+    }
+}
+
 /// A selector, and what is known of it ahead of matching.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pattern {
     pub selector: Selector<Dialect>,
     /// The tag name that every match has.
-    pub name: Option<LocalName>,
+    pub name: Option<CasedName>,
     /// Where the leftmost compound starts, counted from the right.
     pub leftmost: usize,
     /// Among how many later siblings of the leftmost compound's element a match can lie.
@@ -51,7 +71,7 @@ pub struct Pattern {
 impl Pattern {
     pub fn new(selector: Selector<Dialect>) -> Self {
         let name = selector.iter().find_map(|component| match component {
-            Component::LocalName(name) => Some(name.lower_name.0.clone()),
+            Component::LocalName(name) => Some(CasedName::new(&name.name.0)),
             _ => None,
         });
         let (mut leftmost, mut siblings) = (0, 0_usize);
@@ -99,9 +119,11 @@ impl<'i> selectors::Parser<'i> for Dialect {
             return Ok(PseudoClass::UnderRoot);
         }
         match_ignore_ascii_case! { name,
-            "checked" => Ok(PseudoClass::Checked),
-            "disabled" => Ok(PseudoClass::Disabled),
-            "link" | "any-link" => Ok(PseudoClass::Link),
+            "checked" => Ok(PseudoClass::State(State::Checked)),
+            "disabled" => Ok(PseudoClass::State(State::Disabled)),
+            "enabled" => Ok(PseudoClass::State(State::Enabled)),
+            "link" | "any-link" => Ok(PseudoClass::State(State::Link)),
+            "active" | "focus" | "hover" | "target" | "visited" => Ok(PseudoClass::State(State::Interactive)),
             _ => Err(ParseError::custom(SelectorParseErrorKind::UnsupportedPseudoClassOrElement)),
         }
     }
@@ -114,6 +136,7 @@ impl<'i> selectors::Parser<'i> for Dialect {
     ) -> Result<PseudoClass, ParseError<Self::Error>> {
         match_ignore_ascii_case! { name,
             "contains" => Ok(PseudoClass::Contains((**arguments.expect_ident_or_string()?).into())),
+            "lang" => Ok(PseudoClass::Language((**arguments.expect_ident_or_string()?).into())),
             "has" => {
                 let list = SelectorList::parse(self, arguments, ParseRelative::ForHas)?;
                 Ok(PseudoClass::Has(list.slice().iter().cloned().map(Pattern::new).collect()))

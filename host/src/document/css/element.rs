@@ -31,7 +31,7 @@ impl View<'_> {
     /// `anchor` is the element whose `:has()` the pattern is in.
     #[inline]
     pub fn matches(&self, pattern: &Pattern, id: NodeId, anchor: Option<NodeId>, caches: &mut SelectorCaches) -> bool {
-        pattern.name.as_ref().is_none_or(|name| self.tree[id].name == *name)
+        pattern.name.as_ref().is_none_or(|name| self.tree[id].name == *name.within(self.tree))
             && self.is_element(id)
             && self.matches_from(pattern, 0, id, anchor, caches)
     }
@@ -229,15 +229,12 @@ impl Element for Cursor<'_> {
 
     fn match_non_ts_pseudo_class(&self, class: &PseudoClass, context: &mut MatchingContext<Dialect>) -> bool {
         let Self { view, id } = *self;
-        let has = |name| self.attribute(&name).is_some();
         match class {
-            PseudoClass::Checked => match &**self.name() {
-                "input" => has(local_name!("checked")),
-                "option" => has(local_name!("selected")),
-                _ => false,
-            },
-            PseudoClass::Disabled => has(local_name!("disabled")),
-            PseudoClass::Link => matches!(&**self.name(), "a" | "area" | "link") && has(local_name!("href")),
+            PseudoClass::State(state) => state.holds(view.tree, id, view.allowance),
+            PseudoClass::Language(language) => {
+                let name = if view.tree.is_xml() { "xml:lang" } else { "lang" };
+                view.tree.is_in_language(id, name, language, view.allowance) == Ok(true)
+            }
             PseudoClass::Contains(wanted) => {
                 let text = view.tree.text(id);
                 view.allowance.scan(text.len()).is_ok() && text.contains(&**wanted)
@@ -257,9 +254,9 @@ impl Element for Cursor<'_> {
         self.view.parent(self.id) == Tree::ROOT
     }
 
-    /// All names in the tree are in lower case, so those in a selector should be lowered too.
+    /// All names in HTML are in lower case, so those in a selector should be lowered too.
     fn is_html_element_in_html_document(&self) -> bool {
-        true
+        !self.view.tree.is_xml()
     }
 
     fn has_namespace(&self, _: &Name) -> bool {

@@ -3,13 +3,13 @@
 mod dialect;
 mod element;
 mod parse;
+mod state;
 
-use html5ever::LocalName;
 use selectors::context::SelectorCaches;
 
 use super::tree::{NodeId, Role, Tree};
 use super::{Allowance, Error, Match, Place};
-use dialect::Pattern;
+use dialect::{CasedName, Pattern};
 use element::View;
 
 #[derive(Clone, Debug)]
@@ -31,7 +31,7 @@ struct Part {
 enum Target {
     Element,
     Text,
-    Attribute(LocalName),
+    Attribute(CasedName),
 }
 
 impl Css {
@@ -117,7 +117,7 @@ impl Scan<'_> {
                     open.push(id);
                 }
                 view.allowance.count(tree.attributes(id).len());
-                let at = tree.attributes(id).iter().position(|attribute| attribute.name == *name)?;
+                let at = tree.attributes(id).iter().position(|attribute| attribute.name == *name.within(tree))?;
                 Some(Hit::Attribute(at as u32))
             }
             Target::Attribute(_) => None,

@@ -4,7 +4,7 @@
 use cssparser::{ParseError, ParseErrorKind, Parser, Token};
 use selectors::parser::{Selector, SelectorParseErrorKind};
 
-use super::dialect::{Dialect, Pattern, UNDER_ROOT};
+use super::dialect::{CasedName, Dialect, Pattern, UNDER_ROOT};
 use super::{Css, Part, Target};
 use crate::document::query::Fault;
 
@@ -98,13 +98,41 @@ fn part(source: &str, start: usize, pieces: &[Piece]) -> Result<Part, Fault> {
     }
     let end = pieces.last().map_or(first.start, |last| last.end);
     let mut text = [&source[first.start..end], implied].concat();
+    let (mut negations, mut insertions) = (Vec::new(), Vec::new());
+    find_negations(pieces, &mut negations);
+    // The crate lacks `[a!=b]`. It reads `[a =b]`, which keeps the places of faults, and then `:not([a =b])`.
+    for (block, mark) in negations {
+        text.replace_range(mark - first.start..=mark - first.start, " ");
+        let is_empty = |piece: &Piece| matches!(&piece.token, Token::QuotedString(value) if value.is_empty());
+        // To cssselect, `[a!=""]` also asks that the attribute be there.
+        let present =
+            if block.inside.iter().any(is_empty) { [&source[block.start..mark], "]"].concat() } else { String::new() };
+        insertions.extend([(block.start, present + ":not("), (block.end, ")".into())]);
+    }
     let mut parsed = selector(&text, first.start, pieces)?;
     // parsel looks for even the leftmost compound only under the element that the query runs on.
     if let Some(combinator) = pieces.iter().find(|piece| piece.is_combinator()) {
-        text.insert_str(combinator.start - first.start, &format!(":{UNDER_ROOT}"));
+        insertions.push((combinator.start, format!(":{UNDER_ROOT}")));
+    }
+    if !insertions.is_empty() {
+        insertions.sort_by_key(|(at, _)| *at);
+        for (at, inserted) in insertions.iter().rev() {
+            text.insert_str(at - first.start, inserted);
+        }
         parsed = selector(&text, first.start, pieces)?;
     }
     Ok(Part { pattern: Pattern::new(parsed), target, deep, names_tbody: names_tbody(pieces) })
+}
+
+/// Lists each `[a!=b]`, with the place of its `!`.
+fn find_negations<'a, 'i>(pieces: &'a [Piece<'i>], found: &mut Vec<(&'a Piece<'i>, usize)>) {
+    for piece in pieces {
+        let is_mark = |pair: &&[Piece]| pair[0].token == Token::Delim('!') && pair[1].token == Token::Delim('=');
+        match piece.inside.windows(2).find(is_mark) {
+            Some(pair) if piece.token == Token::SquareBracketBlock => found.push((piece, pair[0].start)),
+            _ => find_negations(&piece.inside, found),
+        }
+    }
 }
 
 fn split_target<'a, 'i>(pieces: &'a [Piece<'i>]) -> Result<(&'a [Piece<'i>], Target), Fault> {
@@ -115,9 +143,8 @@ fn split_target<'a, 'i>(pieces: &'a [Piece<'i>]) -> Result<(&'a [Piece<'i>], Tar
         Some(Piece { token: Token::Ident(name), .. }) if name.eq_ignore_ascii_case("text") => Target::Text,
         Some(Piece { token: Token::Function(name), inside, start, .. }) if name.eq_ignore_ascii_case("attr") => {
             let name = attribute_name(trim(inside));
-            Target::Attribute(
-                name.ok_or_else(|| Fault::new(*start, "::attr() takes one name, as in ::attr(href)"))?.into(),
-            )
+            let name = name.ok_or_else(|| Fault::new(*start, "::attr() takes one name, as in ::attr(href)"))?;
+            Target::Attribute(CasedName::new(&name))
         }
         _ => return Err(Fault::new(pieces[at].start, "the only pseudo-elements are ::text and ::attr(name)")),
     };
@@ -129,7 +156,7 @@ fn split_target<'a, 'i>(pieces: &'a [Piece<'i>]) -> Result<(&'a [Piece<'i>], Tar
 
 fn attribute_name(pieces: &[Piece]) -> Option<String> {
     let name = pieces.iter().map(|piece| match &piece.token {
-        Token::Ident(name) | Token::QuotedString(name) => Some(name.to_ascii_lowercase()),
+        Token::Ident(name) | Token::QuotedString(name) => Some(name.to_string()),
         Token::Colon => Some(":".into()),
         _ => None,
     });
@@ -158,7 +185,7 @@ fn selector(text: &str, offset: usize, pieces: &[Piece]) -> Result<Selector<Dial
             "namespaces are not supported; write a prefix as dc\\:title"
         }
         Err(_) if behind.is_some_and(|piece| piece.token == Token::SquareBracketBlock && piece.end == stop) => {
-            "expected [name] or [name=\"value\"], with one of = ~= |= ^= $= *="
+            "expected [name] or [name=\"value\"], with one of = != ~= |= ^= $= *="
         }
         Err(ParseErrorKind::Custom(Kind::EmptySelector | Kind::DanglingCombinator))
             if behind.is_none_or(Piece::is_combinator) =>

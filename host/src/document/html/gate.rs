@@ -10,15 +10,12 @@ use html5ever::tree_builder::{TreeBuilder, TreeBuilderOpts};
 use super::draft::{Draft, Handle};
 use super::overflow::Overflow;
 use super::sink::Sink;
-use crate::document::tree::Tree;
+use crate::document::tree::{MAX_DEPTH, MAX_NODES, Tree};
 use crate::document::{Allowance, Error};
 
-/// The deepest level of elements, with `<html>` as the first.
-const MAX_DEPTH: usize = 512;
 /// Markup takes two bytes or more for each node or attribute. Only the copies that the tree builder makes of
 /// unclosed formatting elements can get past one for each byte, and a small page is allowed this many more.
 const SPARE_NODES: usize = 200_000;
-const MAX_NODES: usize = 10_000_000;
 /// A typical page has a node for about this many bytes.
 const BYTES_PER_NODE: usize = 24;
 /// The tree builder may search its whole stack for one token.

@@ -14,15 +14,10 @@ use super::tree::Tree;
 use super::{Allowance, Error};
 use gate::Gate;
 
-/// Offsets are 32 bits wide, and parsing can triple the text: a NUL becomes U+FFFD.
-const MAX_TEXT: usize = 512 << 20;
 /// The tokenizer's work on one tag is quadratic in its attributes, so it must come up for air.
 const CHUNK: usize = 2048;
 
 pub fn parse(text: &str, allowance: &Allowance) -> Result<Tree, Error> {
-    if text.len() > MAX_TEXT {
-        return Err(Error::TooLarge { limit: MAX_TEXT, unit: "bytes" });
-    }
     tokenize(text, Gate::new(text.len(), allowance))?.finish()
 }
 

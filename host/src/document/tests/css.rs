@@ -61,11 +61,25 @@ fn contains_and_has_look_inside_and_beside_an_element() {
 
 #[test]
 fn form_states_and_links_have_pseudo_classes() {
-    let page =
-        html("<a id=1></a><a id=2 href></a><input id=3 checked><input id=4 disabled><select><option id=5 selected>");
+    let page = html(
+        "<a id=1></a><a id=2 href></a><input id=3 type=radio checked><input id=4 disabled><select><option id=5 selected>",
+    );
     assert_eq!(values(&page, ":link::attr(id)"), ["2"]);
     assert_eq!(values(&page, ":checked::attr(id)"), ["3", "5"]);
     assert_eq!(values(&page, ":disabled::attr(id)"), ["4"]);
+    let page =
+        html("<input id=1><input type=hidden><fieldset disabled id=2><button id=3></button></fieldset><p disabled>");
+    assert_eq!(values(&page, ":enabled::attr(id), :hover"), ["1"]);
+    assert_eq!(values(&page, ":disabled::attr(id)"), ["2", "3"]);
+}
+
+#[test]
+fn an_attribute_can_be_unequal_and_a_language_is_inherited() {
+    let page = html("<div lang=en-GB><p a=b>1<p a=c>2<p a lang=eng>3<p>4");
+    assert_eq!(values(&page, "p[a!=b]"), ["2", "3", "4"]);
+    assert_eq!(values(&page, "[id!=x] > p[a != ''][a!='c']::text"), ["1"]);
+    assert_eq!(values(&page, "p:not([a!=b])"), ["1"]);
+    assert_eq!(values(&page, "p:lang(EN)"), ["1", "2", "4"]);
 }
 
 #[test]
@@ -122,7 +136,6 @@ fn a_bad_query_is_shown_with_a_caret_at_the_fault() {
         ("p a[id=1] b", "   ^", "[name=\"value\"]"),
         ("li:nth-child(x) a", "   ^", "arguments"),
         (".价格 $", "      ^", "expected a tag name"),
-        ("//a", "^", "XPath"),
         ("re:a+", "^", "regex"),
         ("json:$.a", "^", "JSONPath"),
     ] {

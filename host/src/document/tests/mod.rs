@@ -5,6 +5,8 @@ mod decoding;
 mod limits;
 mod links;
 mod properties;
+mod xml;
+mod xpath;
 
 use std::time::{Duration, Instant};
 

@@ -42,6 +42,36 @@ fn selector() -> impl Strategy<Value = String> {
     ]
 }
 
+/// A CSS selector, and the XPath that means the same.
+fn twins() -> impl Strategy<Value = (String, String)> {
+    let test = one_of(vec![
+        ("", ""),
+        ("", ""),
+        (".a", "[has-class('a')]"),
+        ("[id!=c]", "[not(@id = 'c')]"),
+        ("[lang^=en]", "[starts-with(@lang, 'en')]"),
+        (":nth-child(2)", "[count(preceding-sibling::*) = 1]"),
+        (":last-child", "[not(following-sibling::*)]"),
+        (":has(b)", "[.//b]"),
+        (":contains(x)", "[contains(., 'x')]"),
+    ]);
+    let join = one_of(vec![
+        (" ", "//"),
+        (" > ", "/"),
+        (" ~ ", "/following-sibling::"),
+        (" + ", "/following-sibling::*[1]/self::"),
+    ]);
+    vec((join, words("*|*|*|div|p|a|tr|td|table|tbody"), test), 1..4).prop_map(|steps| {
+        let (mut css, mut xpath) = (String::new(), String::new());
+        for (join, name, test) in steps {
+            let join = if css.is_empty() { ("", "//") } else { join };
+            css.extend([join.0, &name, test.0]);
+            xpath.extend([join.1, &name, test.1]);
+        }
+        (css, xpath)
+    })
+}
+
 fn reference(source: &str) -> Html {
     let tree_builder = TreeBuilderOpts { scripting_enabled: false, ..Default::default() };
     let options = html5ever::ParseOpts { tree_builder, ..Default::default() };
@@ -117,6 +147,50 @@ proptest! {
             let expected = elements.iter().zip(&reference_elements).filter(|(_, element)| parsed.matches(element));
             prop_assert_eq!(found, expected.map(|(ours, _)| ours.clone()).collect::<Vec<_>>(), "{}", selector);
         }
+    }
+
+    #[test]
+    fn xpath_finds_what_the_same_css_finds(source in soup(TAGS), twins in vec(twins(), 12), limit in 0..4_usize) {
+        let page = html(&source);
+        for (css, xpath) in twins {
+            let expected = select(&page, &Match::PAGE, &css);
+            prop_assert_eq!(&select(&page, &Match::PAGE, &xpath), &expected, "{}", xpath);
+            let first = page.select(&Match::PAGE, &Query::parse(&xpath).unwrap(), limit, &ample()).unwrap();
+            prop_assert_eq!(first, &expected[..limit.min(expected.len())], "{}", xpath);
+        }
+    }
+
+    #[test]
+    fn a_step_finds_the_same_whether_or_not_it_counts_positions(
+        source in soup(TAGS),
+        start in words("//node()|//@*|//td|(//p)[2]|//tbody|//*/@id/ancestor-or-self::node()"),
+        test in words("node()|*|tr|text()"),
+    ) {
+        let page = html(&source);
+        let axes = "ancestor ancestor-or-self attribute child descendant descendant-or-self following \
+            following-sibling namespace parent preceding preceding-sibling self";
+        for path in axes.split(' ').map(|axis| format!("{start}/{axis}::{test}")) {
+            let counted = select(&page, &Match::PAGE, &format!("{path}[position() > 0]"));
+            prop_assert_eq!(select(&page, &Match::PAGE, &path), counted, "{}", path);
+        }
+    }
+
+    #[test]
+    fn no_xpath_causes_a_panic(queries in vec(vec(words("/|/|//|a|td|tbody|*|.|..|@|[|]|(|)|1|-| div |=|<|,|'中'|'|text()|last()|id(|substring(|preceding::|$|:"), 0..7), 60)) {
+        let page = html("<a id=a>b</a><table><tr><td>c");
+        for pieces in queries {
+            match Query::parse(&format!("xpath:{}", pieces.concat())) {
+                Ok(query) if !query.as_str().contains('$') => exercise(&page, &query),
+                Ok(_) => {}
+                Err(error) => prop_assert_eq!(error.to_string().lines().count(), 3),
+            }
+        }
+    }
+
+    #[test]
+    fn no_xml_causes_a_panic(pieces in vec(words("<a>|</a>|<b:c |<|</|>|/>|=|'|\"|&|;|#|中| |\u{feff}|<!|<!--|-->|<![CDATA[|]]>|<?|?>|<?xml |<!DOCTYPE |[|xmlns"), 0..30)) {
+        let page = document("text/xml", format!("<rss>{}", pieces.concat()));
+        exercise(&page, &Query::parse("//node() | //@* | //namespace::*").unwrap());
     }
 
     #[test]
