@@ -16,7 +16,6 @@ pub enum State {
 }
 
 impl State {
-    /// Follows cssselect, except that an `<input>` without a type is a text field.
     pub fn holds(self, tree: &Tree, id: NodeId, allowance: &Allowance) -> bool {
         let attribute = |id, name: LocalName| {
             allowance.count(1 + tree.attributes(id).len());
@@ -24,17 +23,30 @@ impl State {
         };
         let has = |name| attribute(id, name).is_some();
         let is_type = |wanted| attribute(id, local_name!("type")).is_some_and(|it| it.eq_ignore_ascii_case(wanted));
+        let is_first_legend = |id: NodeId| {
+            let is_legend = |other: NodeId| {
+                allowance.count(1);
+                tree[other].name == local_name!("legend") && tree[other].parent == tree[id].parent
+            };
+            is_legend(id) && !(tree[id].parent..id).rev().any(is_legend)
+        };
+        // A fieldset spares what is in its first legend.
         let is_disabled_by = |group: &str| {
-            let mut groups = tree.lineage(id).inspect(|_| allowance.count(1)).filter(|id| *tree[*id].name == *group);
-            has(local_name!("disabled")) || groups.any(|id| attribute(id, local_name!("disabled")).is_some())
+            has(local_name!("disabled"))
+                || tree.lineage(id).any(|inner| {
+                    let outer = tree[inner].parent;
+                    allowance.step(1).is_ok()
+                        && *tree[outer].name == *group
+                        && attribute(outer, local_name!("disabled")).is_some()
+                        && !is_first_legend(inner)
+                })
         };
         match (self, &*tree[id].name) {
             (State::Checked, "option") => has(local_name!("selected")),
             (State::Checked, "input") => has(local_name!("checked")) && (is_type("checkbox") || is_type("radio")),
-            (State::Link | State::Enabled, "a" | "area" | "link") => has(local_name!("href")),
+            (State::Link, "a" | "area" | "link") => has(local_name!("href")),
             (State::Disabled | State::Enabled, name) => {
                 let is_disabled = match name {
-                    "input" if is_type("hidden") => return false,
                     "input" | "button" | "select" | "textarea" => is_disabled_by("fieldset"),
                     "option" => is_disabled_by("optgroup"),
                     "fieldset" | "optgroup" => has(local_name!("disabled")),

@@ -67,9 +67,10 @@ fn form_states_and_links_have_pseudo_classes() {
     assert_eq!(values(&page, ":link::attr(id)"), ["2"]);
     assert_eq!(values(&page, ":checked::attr(id)"), ["3", "5"]);
     assert_eq!(values(&page, ":disabled::attr(id)"), ["4"]);
-    let page =
-        html("<input id=1><input type=hidden><fieldset disabled id=2><button id=3></button></fieldset><p disabled>");
-    assert_eq!(values(&page, ":enabled::attr(id), :hover"), ["1"]);
+    let page = html(
+        "<input id=1><fieldset disabled id=2><legend><input id=4></legend><button id=3></button></fieldset><p disabled>",
+    );
+    assert_eq!(values(&page, ":enabled::attr(id), :hover"), ["1", "4"]);
     assert_eq!(values(&page, ":disabled::attr(id)"), ["2", "3"]);
 }
 

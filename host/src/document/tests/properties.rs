@@ -132,7 +132,7 @@ proptest! {
         source in soup("div|p|a|b|i|li|table|tr|td|tbody|col|br|select|option|form|svg|math|body|html|template|title|script"),
     ) {
         let source = format!("<!--{}-->{source}", " ".repeat(padding));
-        prop_assert_eq!(outline(html(&source).tree(&ample()).unwrap()), reference_outline(&reference(&source)));
+        prop_assert_eq!(outline(&html::parse(&source, &ample()).unwrap()), reference_outline(&reference(&source)));
     }
 
     #[test]

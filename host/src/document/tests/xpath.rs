@@ -163,7 +163,7 @@ fn a_bad_xpath_is_shown_with_a_caret_at_the_fault() {
 fn the_largest_queries_run_and_deeper_ones_are_refused() {
     let page = html(&format!("{}x", "<div>".repeat(100)));
     let nested =
-        |depth| format!("/html{}{}", "[0 or 1 and 1 = 1 < 2 + 0 * -.//div/* | .".repeat(depth), "]".repeat(depth));
+        |depth| format!("/html{}{}", "[0 or 1 and 1 != 1 < 2 + 0 * -.//div/* | .".repeat(depth), "]".repeat(depth));
     assert!(Query::parse(&nested(33)).unwrap_err().to_string().contains("32 deep"));
     assert_eq!(values(&page, &nested(32)), ["x"]);
     assert_eq!(values(&page, &format!("({}1)", "1+".repeat(4000))), ["4001.0"]);
