@@ -65,7 +65,7 @@ fn declaration(body: &[u8], kind: Kind) -> Option<&'static Encoding> {
         Kind::Html => meta(body, end_of_script)
             .or_else(|| meta(&body[..body.len().min(PRESCAN)], |script| Some(script)))
             .or_else(|| xml_declaration(body)),
-        Kind::Xml => xml_declaration(body),
+        Kind::Xml | Kind::Sitemap => xml_declaration(body),
         Kind::Json | Kind::Text | Kind::Binary => None,
     }?;
     // A declaration that could be read as ASCII is not in UTF-16, whatever it says.

@@ -14,4 +14,10 @@ pub enum Error {
     Regex(String),
     #[error("the link is malformed: {0}")]
     BadLink(#[from] url::ParseError),
+    #[error("the match is neither a form nor part of one; select the <form> or one of its controls")]
+    NoForm,
+    #[error("the button is not a submit button of this form; select one of its own, or none for the first")]
+    NoButton,
+    #[error("the form sends no request, because its {0}; build the request that the page's script sends")]
+    FormSendsNothing(String),
 }

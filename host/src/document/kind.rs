@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 use memchr::{memchr2, memmem};
+use url::Url;
 
 /// How much of a body is searched for signs of what it is.
 const WINDOW: usize = 1024;
@@ -22,6 +23,8 @@ const HTML_ROOTS: &str = "html head body div p a span meta script title link sty
 pub enum Kind {
     Html,
     Xml,
+    /// A sitemap or an index of them, in XML or text, or a robots.txt.
+    Sitemap,
     Json,
     Text,
     Binary,
@@ -32,19 +35,14 @@ impl Kind {
         match self {
             Kind::Html => "html",
             Kind::Xml => "xml",
+            Kind::Sitemap => "sitemap",
             Kind::Json => "json",
             Kind::Text => "text",
             Kind::Binary => "binary",
         }
     }
 
-    /// `content_type` is in lower case, and empty if there was none.
-    pub(super) fn sniff(content_type: &[u8], body: &[u8]) -> Kind {
-        if BINARY_SIGNATURES.iter().any(|signature| body.starts_with(signature)) {
-            return Kind::Binary;
-        }
-        let body = ascii_compatible(content_type, body);
-        let body = body.trim_ascii();
+    fn sniff(content_type: &[u8], body: &[u8]) -> Kind {
         let declared = declared(content_type);
         if let Some(kind) = by_root_element(body) {
             kind
@@ -62,8 +60,48 @@ impl Kind {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Kinds {
+    pub kind: Kind,
+    /// Never `Sitemap`.
+    pub syntax: Kind,
+}
+
+impl Kinds {
+    /// `content_type` is in lower case, and empty if there was none.
+    pub fn sniff(url: &Url, content_type: &[u8], body: &[u8]) -> Self {
+        if BINARY_SIGNATURES.iter().any(|signature| body.starts_with(signature)) {
+            return Self { kind: Kind::Binary, syntax: Kind::Binary };
+        }
+        let body = ascii_compatible(content_type, body);
+        let body = body.trim_ascii();
+        match Kind::sniff(content_type, body) {
+            Kind::Sitemap => Self { kind: Kind::Sitemap, syntax: Kind::Xml },
+            syntax if syntax != Kind::Binary && lists_urls(url, body) => {
+                Self { kind: Kind::Sitemap, syntax: Kind::Text }
+            }
+            kind => Self { kind, syntax: kind },
+        }
+    }
+}
+
+/// Whether `body` is a robots.txt or a text sitemap, and not a page that was served in its place.
+fn lists_urls(url: &Url, body: &[u8]) -> bool {
+    if is_robots_txt(url) {
+        return !matches!(body, [b'<' | b'{', ..]) && !mentions_html(body);
+    }
+    let starts_with =
+        |text: &str| body.get(..text.len()).is_some_and(|start| start.eq_ignore_ascii_case(text.as_bytes()));
+    let name = url.path().rsplit('/').next().unwrap_or_default();
+    (starts_with("http://") || starts_with("https://")) && name.to_ascii_lowercase().contains("sitemap")
+}
+
+pub(super) fn is_robots_txt(url: &Url) -> bool {
+    url.path() == "/robots.txt"
+}
+
 /// The body without its BOM, and transcoded if it is UTF-16.
-fn ascii_compatible<'a>(content_type: &[u8], body: &'a [u8]) -> Cow<'a, [u8]> {
+pub(super) fn ascii_compatible<'a>(content_type: &[u8], body: &'a [u8]) -> Cow<'a, [u8]> {
     let (encoding, bom) =
         Encoding::for_bom(body).unwrap_or_else(|| (super::charset::parameter(content_type).unwrap_or(UTF_8), 0));
     if encoding == encoding_rs::UTF_16LE || encoding == encoding_rs::UTF_16BE {
@@ -109,6 +147,10 @@ fn by_root_element(mut rest: &[u8]) -> Option<Kind> {
     }
     let name = window(rest).split(|byte| byte.is_ascii_whitespace() || b"/>".contains(byte)).next()?;
     let is_among = |names: &str| names.split(' ').any(|known| name.eq_ignore_ascii_case(known.as_bytes()));
+    let local = name.rsplit(|byte| *byte == b':').next()?;
+    if local.eq_ignore_ascii_case(b"urlset") || local.eq_ignore_ascii_case(b"sitemapindex") {
+        return Some(Kind::Sitemap);
+    }
     // Templates leave stray tags ahead of a page, but a feed may quote a whole page in its first entry.
     let is_html = is_among(HTML_ROOTS) || (!is_among("rss feed rdf:rdf") && mentions_html(rest));
     Some(if is_html { Kind::Html } else { Kind::Xml })

@@ -25,7 +25,7 @@ impl Document {
         allowance.step(tree.attributes(node).len())?;
         match tree.attribute(node, &local_name!("href")).or_else(|| tree.attribute(node, &local_name!("src"))) {
             Some(link) => allowance.lend(link).map(Some),
-            None if self.kind() == Kind::Xml => Ok(Some(self.value(of, allowance)?).filter(|text| !text.is_empty())),
+            None if self.syntax() == Kind::Xml => Ok(Some(self.value(of, allowance)?).filter(|text| !text.is_empty())),
             None => Ok(None),
         }
     }

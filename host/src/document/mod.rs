@@ -5,11 +5,15 @@ mod allowance;
 mod charset;
 mod css;
 mod error;
+mod form;
 mod html;
 mod kind;
 mod link;
 mod markup;
 mod query;
+mod refresh;
+mod sitemap;
+mod tags;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -27,9 +31,11 @@ use url::Url;
 pub use allowance::Allowance;
 use charset::Decoded;
 pub use error::Error;
+pub use form::Submission;
 pub use kind::Kind;
 use query::Language;
 pub use query::{Query, QueryError};
+pub use sitemap::SitemapEntry;
 use tree::{MAX_TEXT, NodeId, Tree};
 
 /// One page. The matches, strings and URLs that a method returns are charged to the allowance that it was given.
@@ -37,7 +43,7 @@ pub struct Document {
     url: Url,
     content_type: Box<[u8]>,
     body: Bytes,
-    kind: OnceCell<Kind>,
+    kind: OnceCell<kind::Kinds>,
     decoded: OnceCell<Decoded>,
     tree: OnceCell<Result<Tree, Error>>,
     base: OnceCell<Option<Url>>,
@@ -83,7 +89,16 @@ impl Document {
     }
 
     pub fn kind(&self) -> Kind {
-        *self.kind.get_or_init(|| Kind::sniff(&self.content_type, &self.body))
+        self.kinds().kind
+    }
+
+    /// How the body is parsed: as `kind`, but a sitemap is XML or text.
+    fn syntax(&self) -> Kind {
+        self.kinds().syntax
+    }
+
+    fn kinds(&self) -> kind::Kinds {
+        *self.kind.get_or_init(|| kind::Kinds::sniff(&self.url, &self.content_type, &self.body))
     }
 
     pub fn text(&self) -> &str {
@@ -155,17 +170,17 @@ impl Document {
 
     /// Plain text counts, because servers send fragments of HTML under that type.
     fn has_markup(&self) -> bool {
-        matches!(self.kind(), Kind::Html | Kind::Xml | Kind::Text)
+        matches!(self.syntax(), Kind::Html | Kind::Xml | Kind::Text)
     }
 
     fn decoded(&self) -> &Decoded {
-        self.decoded.get_or_init(|| Decoded::new(&self.body, &self.content_type, self.kind(), &self.url))
+        self.decoded.get_or_init(|| Decoded::new(&self.body, &self.content_type, self.syntax(), &self.url))
     }
 
     fn parse(&self, allowance: &Allowance) -> Result<Tree, Error> {
         match self.text() {
             text if text.len() > MAX_TEXT => Err(Error::TooLarge { limit: MAX_TEXT, unit: "bytes" }),
-            text if self.kind() == Kind::Xml => xml::parse(text, allowance),
+            text if self.syntax() == Kind::Xml => xml::parse(text, allowance),
             text => html::parse(text, allowance),
         }
     }

@@ -113,7 +113,7 @@ fn judge(response: &reqwest::Response, codings: &mut Vec<Coding>, start: &[u8]) 
     let outer = sample(codings, start);
     if outer.starts_with(GZIP_MAGIC) {
         codings.insert(0, Coding::Gzip);
-        if kind(None, sample(codings, start)) == Kind::Xml {
+        if matches!(kind(None, sample(codings, start)), Kind::Xml | Kind::Sitemap) {
             return Ok(());
         }
     } else if kind(content_type, outer) != Kind::Binary {

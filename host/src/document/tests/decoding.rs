@@ -52,7 +52,7 @@ fn utf8_is_not_copied() {
 fn the_content_decides_the_kind_before_the_content_type() {
     for (content_type, body, expected) in [
         ("application/xml", &b"<?xml version='1.0'?><!-- a > b --><html xmlns='x'>"[..], Kind::Html),
-        ("text/html", b"<?xml version='1.0'?>\n<urlset>", Kind::Xml),
+        ("text/html", b"<?xml version='1.0'?>\n<urlset>", Kind::Sitemap),
         ("text/html", b"<!DOCTYPE a [<!ENTITY b 'c'>]><a1>", Kind::Xml),
         ("", b"<rss><item><![CDATA[<html>]]>", Kind::Xml),
         ("text/plain", b"\xEF\xBB\xBF <LI>a", Kind::Html),
