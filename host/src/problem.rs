@@ -31,6 +31,11 @@ pub enum Reason {
     TooLarge,
     Redirects,
     PrivateAddress,
+    Banned,
+    SessionExpired,
+    /// Its session is logging in.
+    LoggingIn,
+    OutOfScope,
     Callback,
     QueueFull,
     Robots,
@@ -49,6 +54,8 @@ pub enum Reason {
 pub enum Fate {
     /// Worth another attempt, and a failure once those are used up.
     Retry,
+    /// Not attempted yet, and so not charged to its retries.
+    Postpone,
     Fail,
     /// Left out on purpose.
     Skip,
@@ -58,8 +65,12 @@ impl Reason {
     pub fn fate(self) -> Fate {
         use Reason::*;
         match self {
-            Status(408 | 429 | 500..=599) | Timeout | Dns | Connect | BrokenResponse | RobotsUnavailable => Fate::Retry,
-            Status(_) | Tls | TooLarge | Redirects | PrivateAddress | Callback | QueueFull => Fate::Fail,
+            Status(408 | 429 | 500..=599) | Timeout | Dns | Connect | BrokenResponse | RobotsUnavailable | Banned => {
+                Fate::Retry
+            }
+            LoggingIn => Fate::Postpone,
+            Status(_) | Tls | TooLarge | Redirects | PrivateAddress | SessionExpired | OutOfScope | Callback
+            | QueueFull => Fate::Fail,
             Robots | OffSite | Denied | NotAllowed | TooDeep | Malformed | Binary | Duplicate | MaxPages | RunTime => {
                 Fate::Skip
             }
@@ -79,6 +90,10 @@ impl Reason {
             Self::TooLarge => "too-large",
             Self::Redirects => "redirects",
             Self::PrivateAddress => "private-address",
+            Self::Banned => "banned",
+            Self::SessionExpired => "session-expired",
+            Self::LoggingIn => "logging-in",
+            Self::OutOfScope => "out-of-scope",
             Self::Callback => "callback",
             Self::QueueFull => "queue-full",
             Self::Robots => "robots",

@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Context, Page, Result};
+use crate::{Context, Failure, Page, Result};
 
-/// The kind of a `#[step]` callback, which runs with no fetch. The other kind is [`Page`].
+/// The kind of a `#[step]` callback, which runs with no fetch. The other kinds are [`Page`] and [`Failure`].
 pub struct Step;
 
 /// A kind of callback, as the description names it.
@@ -22,6 +22,10 @@ impl Kind for Page {
 
 impl Kind for Step {
     const NAME: &str = "step";
+}
+
+impl Kind for Failure {
+    const NAME: &str = "failure";
 }
 
 /// What `Self::name` is in a `#[spider]` block: a callback of kind `K` that takes state `S`.

@@ -37,6 +37,11 @@ pub fn random_bytes(length: u32) -> Vec<u8> {
     context::random(length)
 }
 
+/// The name of the session that this call belongs to. That of the default session is empty.
+pub fn session() -> String {
+    context::session()
+}
+
 /// The number of the current run, counted from 1.
 pub fn run_id() -> u64 {
     context::run_id()

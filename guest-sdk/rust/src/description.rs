@@ -11,6 +11,8 @@ pub struct Description {
     callbacks: Vec<Listing>,
     items: Vec<Schema>,
     queries: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) prepares: bool,
 }
 
 impl Description {
@@ -18,7 +20,7 @@ impl Description {
     pub(crate) fn new() -> Self {
         let mut items: Vec<_> = inventory::iter::<DerivedItem>().map(|item| item.0()).collect();
         items.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        Self { callbacks: Vec::new(), items, queries: Vec::new() }
+        Self { callbacks: Vec::new(), items, queries: Vec::new(), prepares: false }
     }
 
     /// Declares an item type, to be emitted as a [`Record`](crate::Record).

@@ -9,6 +9,7 @@ mod context;
 mod description;
 mod field;
 mod from_match;
+mod hooks;
 mod item;
 mod page;
 mod request;
@@ -26,12 +27,13 @@ pub use serde_json as json;
 pub use silkpen_macros::{Item, spider};
 
 pub use crate::callback::{Call, Callback, IntoCall, Step};
-pub use crate::context::{log, now, random_bytes, run_id, run_start};
+pub use crate::context::{log, now, random_bytes, run_id, run_start, session};
 pub use crate::description::{Column, Description, Schema};
 pub use crate::field::{Field, FieldType};
 pub use crate::from_match::FromMatch;
+pub use crate::hooks::{Attempt, Failure};
 pub use crate::item::{Item, Record, emit};
-pub use crate::page::{Node, Page};
+pub use crate::page::{Node, Page, SitemapEntry};
 pub use crate::request::{Request, follow, step};
 
 /// What nearly every spider uses.
@@ -39,9 +41,9 @@ pub mod prelude {
     pub use anyhow::Context as _;
     pub use serde::{Deserialize, Serialize};
 
-    pub use crate::{Error, Item, Node, Page, Request, Result};
+    pub use crate::{Attempt, Error, Failure, Item, Node, Page, Request, Result};
     pub use crate::{anyhow, bail, emit, ensure, error, follow, info, log, spider, step};
-    pub use crate::{now, random_bytes, run_id, run_start};
+    pub use crate::{now, random_bytes, run_id, run_start, session};
 }
 
 /// For the code that the macros generate.

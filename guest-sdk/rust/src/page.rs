@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use serde::de::DeserializeOwned;
 
-use crate::bindings::{page, query};
+use crate::bindings::{crawl, page, query};
 use crate::{Context, Error, FromMatch, IntoCall, Request, Result};
 
 /// A fetched page. It is also the root [`Node`], so it has all of that type's queries.
@@ -26,6 +26,11 @@ impl Page {
     /// The URL after redirects.
     pub fn url(&self) -> String {
         page::url()
+    }
+
+    /// The URL before redirects.
+    pub fn requested_url(&self) -> String {
+        page::requested_url()
     }
 
     pub fn status(&self) -> u16 {
@@ -67,6 +72,35 @@ impl Page {
         serde_json::from_str(&self.text()).with_context(|| format!("reading {} as JSON", self.url()))
     }
 
+    /// When the page last changed, as the sitemap that listed it says.
+    pub fn lastmod(&self) -> Option<String> {
+        page::lastmod()
+    }
+
+    /// What this sitemap lists. Sitemaps go to the callback named `sitemap`, if the spider has one.
+    pub fn sitemap(&self) -> Result<Vec<SitemapEntry>> {
+        let entries = page::sitemap().map_err(Error::msg)?.into_iter();
+        Ok(entries.map(|(url, lastmod, is_sitemap)| SitemapEntry { url, lastmod, is_sitemap }).collect())
+    }
+
+    /// Says that this is a ban page. Nothing else of the call counts, and the request is tried again.
+    pub fn banned(&self, why: &str) -> Result<()> {
+        crawl::report_ban(why);
+        Ok(())
+    }
+
+    /// Says that the session has expired. The page goes back in the queue, the session's requests wait, and `login`
+    /// runs once, however many pages say so. Nothing else of the call counts.
+    pub fn session_expired(&self, login: Request, callback: impl IntoCall<Page>) -> Result<()> {
+        crawl::expire_session();
+        login.queue(callback)
+    }
+
+    /// Ends a login. Without this, what a login's callback queues is a further part of it.
+    pub fn logged_in(&self) {
+        crawl::logged_in();
+    }
+
     /// Makes a link absolute, as a browser would on this page.
     pub fn resolve(&self, link: &str) -> Result<String> {
         page::resolve(link).map_err(Error::msg)
@@ -78,6 +112,15 @@ impl Page {
     }
 }
 
+/// A URL that a sitemap lists.
+#[derive(Clone, Debug)]
+pub struct SitemapEntry {
+    pub url: String,
+    pub lastmod: Option<String>,
+    /// Whether it is a sitemap itself.
+    pub is_sitemap: bool,
+}
+
 /// Something that a query matched. Its own queries search under it.
 #[derive(Clone, Copy, Debug)]
 pub struct Node(pub(crate) query::Node);
@@ -87,7 +130,7 @@ impl Node {
     pub fn first<T: FromMatch>(&self, query: &str) -> Result<T> {
         match self.values(query, 1)?.pop() {
             Some(text) => read(text, query),
-            None => T::missing().with_context(|| format!("nothing matches `{query}` on {}", page::url())),
+            None => T::missing().with_context(|| no_match(query)),
         }
     }
 
@@ -104,6 +147,11 @@ impl Node {
     /// The first match, if there is one.
     pub fn find(&self, query: &str) -> Result<Option<Node>> {
         Ok(self.nodes(query, 1)?.pop())
+    }
+
+    /// The first match, which there must be.
+    pub fn require(&self, query: &str) -> Result<Node> {
+        self.find(query)?.with_context(|| no_match(query))
     }
 
     /// An element's text with whitespace collapsed; any other match as it stands.
@@ -136,4 +184,8 @@ impl Node {
 
 fn read<T: FromMatch>(text: String, query: &str) -> Result<T> {
     T::from_match(text).with_context(|| format!("the match of `{query}` on {}", page::url()))
+}
+
+fn no_match(query: &str) -> String {
+    format!("nothing matches `{query}` on {}", page::url())
 }

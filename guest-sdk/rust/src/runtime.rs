@@ -6,13 +6,19 @@ use serde::de::DeserializeOwned;
 
 use crate::bindings::context;
 use crate::bindings::exports::silkpen::spider::handler::Guest;
-use crate::{Description, Result, bail, settings};
+use crate::{Attempt, Description, Failure, Result, bail, settings};
 
 /// What `#[spider]` implements. The names keep clear of the spider's own methods.
 pub trait Spider {
     fn __describe(&self, description: &mut Description) -> Result<()>;
     fn __start(&self, urls: &[String]) -> Result<()>;
-    fn __handle(&self, callback: &str, state: &str) -> Result<()>;
+    fn __handle(&self, callback: &str, state: &str, failure: Option<&Failure>) -> Result<()>;
+    fn __prepares(&self) -> bool {
+        false
+    }
+    fn __prepare(&self, _: &mut Attempt) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Builds a spider from its settings.
@@ -36,6 +42,7 @@ impl Guest for Exports {
     fn describe(_context: String) -> Result<String, String> {
         call(|spider| {
             let mut description = Description::new();
+            description.prepares = spider.__prepares();
             spider.__describe(&mut description)?;
             Ok(serde_json::to_string(&description)?)
         })
@@ -46,19 +53,23 @@ impl Guest for Exports {
     }
 
     fn handle(callback: String, state: String) -> Result<(), String> {
-        call(|spider| spider.__handle(&callback, &state))
+        call(|spider| spider.__handle(&callback, &state, None))
     }
 
     fn handle_row(_row: String) -> Result<(), String> {
         Err("the spider has no handler for source rows".into())
     }
 
-    fn handle_failure(callback: String, _state: String, _failure: String) -> Result<(), String> {
-        Err(format!("the spider has no failure callback `{callback}`"))
+    fn handle_failure(callback: String, state: String, failure: String) -> Result<(), String> {
+        call(|spider| spider.__handle(&callback, &state, Some(&serde_json::from_str(&failure)?)))
     }
 
-    fn prepare(_request: String) -> Result<String, String> {
-        Err("the spider has no handler that prepares requests".into())
+    fn prepare(request: String) -> Result<String, String> {
+        call(|spider| {
+            let mut attempt = serde_json::from_str(&request)?;
+            spider.__prepare(&mut attempt)?;
+            Ok(serde_json::to_string(&attempt)?)
+        })
     }
 }
 

@@ -40,7 +40,7 @@ impl Check {
                 }
                 Err(error) => {
                     tell(&complaint(Some(&name), &error, &secrets));
-                    worst = std::cmp::max_by_key(worst, Outcome::of_error(&error), |outcome| *outcome as u8);
+                    worst = worst.max(Outcome::of_error(&error));
                 }
             }
         }

@@ -5,6 +5,7 @@ mod board;
 mod check;
 mod crawl;
 mod demo;
+mod failures;
 mod run;
 mod steer;
 mod supervise;
@@ -39,6 +40,8 @@ enum Command {
     Run(run::Run),
     Check(check::Check),
     Status(steer::Status),
+    Failures(failures::Failures),
+    Retry(failures::Retry),
     Reset(steer::Reset),
 }
 
@@ -50,7 +53,7 @@ struct Overrides {
 }
 
 /// How a command, or one spider's part in it, went.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Outcome {
     Success,
     Failure,
@@ -76,9 +79,7 @@ pub fn main() -> ExitCode {
     };
     match folder.iter().try_for_each(enter).and_then(|()| dispatch(command)) {
         Ok(code) => code,
-        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) => {
-            ExitCode::SUCCESS
-        }
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             tell(&complaint(None, &error, &Secrets::default()));
             Outcome::of_error(&error).into()
@@ -96,6 +97,8 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Run(run) => block_on(run.run(project)),
         Command::Check(check) => block_on(check.run(project)),
         Command::Status(status) => block_on(status.run(project)),
+        Command::Failures(failures) => block_on(failures.run(project)),
+        Command::Retry(retry) => block_on(retry.run(project)),
         Command::Reset(reset) => block_on(reset.run(project)),
     }
 }
@@ -110,6 +113,11 @@ fn block_on(command: impl Future<Output = Result<Outcome>>) -> Result<ExitCode> 
     // A thread that is stuck on a name lookup or a full pipe must not hold up the exit.
     std::mem::forget(runtime);
     outcome.map(ExitCode::from)
+}
+
+/// Whether stdout's reader has had enough, which is no failure.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
 }
 
 /// An error as the operator reads it.

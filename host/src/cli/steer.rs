@@ -1,9 +1,10 @@
-//! The commands that look at a store and steer it, also while a host runs.
+//! What the commands that look at a store and steer it share, and `status` and `reset`. They work while a host runs.
 
+use std::cell::Cell;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -14,7 +15,7 @@ use crate::store::{Embedded, Group, HostLock, Store};
 
 /// Which spiders' stores a command is about.
 #[derive(Debug, clap::Args)]
-struct Target {
+pub struct Target {
     /// The spiders [default: all]
     #[arg(value_name = "NAME")]
     names: Vec<String>,
@@ -23,32 +24,39 @@ struct Target {
     state: Option<PathBuf>,
 }
 
+/// One spider's store, if it has one yet.
+pub struct Place<'a> {
+    pub name: &'a str,
+    pub store: Option<&'a dyn Store>,
+    pub secrets: &'a Secrets,
+    pub has_host: bool,
+}
+
 impl Target {
-    /// The store's folder, and the spiders' names.
-    fn find(&self, root: &Path) -> Result<(PathBuf, Vec<String>)> {
-        match &self.state {
+    /// Acts on each spider. One that fails stops no other.
+    pub async fn each(&self, root: &Path, act: impl AsyncFn(Place<'_>) -> Result<()>) -> Result<Outcome> {
+        let (folder, spiders) = match &self.state {
             Some(state) if !state.is_dir() => bail!(Usage(format!("there is no store in {}", state.display()))),
-            Some(state) => Ok((state.clone(), vec![super::crawl::NAME.to_owned()])),
+            Some(state) => (state.clone(), vec![(super::crawl::NAME.to_owned(), Ok(Secrets::default()))]),
             None => {
                 let project = Project::open(root)?;
-                Ok((project.state.clone(), project.spiders(&self.names)?))
+                let configs = project.load(&project.spiders(&self.names)?, &[]).into_iter();
+                (project.state, configs.map(|(name, config)| (name, config.map(|config| config.secrets))).collect())
             }
-        }
-    }
-
-    /// Acts on each spider, with its store if it has one. One that fails stops no other.
-    async fn each(&self, root: &Path, act: impl AsyncFn(&str, Option<&dyn Store>) -> Result<()>) -> Result<Outcome> {
-        let (folder, names) = self.find(root)?;
-        let mut outcome = Outcome::Success;
-        for name in names {
-            let acted =
-                async { act(&name, Embedded::existing(&folder, &name)?.as_ref().map(|store| store as _)).await };
+        };
+        let (has_host, mut outcome) = (HostLock::is_held(&folder), Outcome::Success);
+        for (name, secrets) in &spiders {
+            // Without its config, we can't tell which parts of a stored URL are secret.
+            let acted = async {
+                let (secrets, store) = (secrets.as_ref().map_err(Usage::clone)?, Embedded::existing(&folder, name)?);
+                act(Place { name, store: store.as_ref().map(|store| store as _), secrets, has_host }).await
+            };
             match acted.await {
                 Ok(()) => {}
-                Err(error) if error.is::<io::Error>() || error.is::<Usage>() => return Err(error),
+                Err(error) if super::is_closed_pipe(&error) => return Err(error),
                 Err(error) => {
-                    tell(&complaint(Some(&name), &error, &Secrets::default()));
-                    outcome = Outcome::Failure;
+                    tell(&complaint(Some(name), &error, &Secrets::default()));
+                    outcome = outcome.max(Outcome::of_error(&error));
                 }
             }
         }
@@ -65,8 +73,7 @@ pub struct Status {
 
 impl Status {
     pub async fn run(self, root: &Path) -> Result<Outcome> {
-        let has_host = HostLock::is_held(&self.target.find(root)?.0);
-        let show = async |name: &str, store: Option<&dyn Store>| {
+        let show = async |Place { name, store, has_host, .. }: Place<'_>| {
             let status = match store {
                 Some(store) => store.status().await?,
                 None => crate::store::Status::default(),
@@ -91,36 +98,46 @@ impl Status {
     }
 }
 
-/// Drop the items that are kept for an output which was removed from the config
+/// Drop a part of what the store keeps for a spider
 #[derive(Debug, clap::Args)]
+#[command(group = clap::ArgGroup::new("part").required(true).multiple(true))]
 pub struct Reset {
     #[command(flatten)]
     target: Target,
-    /// The output's name, as `silkpen status` shows it
-    #[arg(long, value_name = "OUTPUT")]
-    output: String,
+    /// The items kept for this output, which was removed from the config
+    #[arg(long, value_name = "OUTPUT", group = "part")]
+    output: Option<String>,
+    /// The cookies and logins
+    #[arg(long, group = "part")]
+    sessions: bool,
 }
 
 impl Reset {
     pub async fn run(self, root: &Path) -> Result<Outcome> {
-        let dropped = std::cell::Cell::new(false);
-        let reset = async |name: &str, store: Option<&dyn Store>| {
-            if let Some(store) = store
-                && store.drop_output(&self.output).await?
+        let dropped = Cell::new(false);
+        let reset = async |Place { name, store, has_host, .. }: Place<'_>| {
+            let Some(store) = store else { return Ok(()) };
+            if let Some(output) = &self.output
+                && store.drop_output(output).await?
             {
-                tell(&format!("{name}: dropped the backlog of {}", self.output));
+                tell(&format!("{name}: dropped the backlog of {output}"));
                 dropped.set(true);
+            }
+            if self.sessions {
+                ensure!(!has_host, "a running host holds the sessions in its memory. Stop it first");
+                store.clear_notes().await?;
+                tell(&format!("{name}: forgot its sessions"));
             }
             Ok(())
         };
         let outcome = self.target.each(root, reset).await?;
-        if !dropped.get() {
-            bail!(Usage(format!("no removed output is named {}. `silkpen status` lists them", self.output)));
+        if let Some(output) = self.output.filter(|_| !dropped.get()) {
+            bail!(Usage(format!("no removed output is named {output}. `silkpen status` lists them")));
         }
         Ok(outcome)
     }
 }
 
-fn local(time: Timestamp) -> String {
+pub fn local(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%F %T").to_string()
 }

@@ -41,6 +41,8 @@ pub struct Scope {
     pub deny: Vec<Regex>,
     pub max_depth: Option<u32>,
     pub max_pages: Option<u64>,
+    /// Whether a run also starts from the sitemaps that robots.txt lists.
+    pub sitemaps: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -61,6 +63,8 @@ pub struct Fetch {
     pub timeout: Duration,
     pub retries: u32,
     pub robots: bool,
+    pub cookies: bool,
+    pub meta_refresh: bool,
     pub max_body: usize,
     pub max_redirects: u32,
     pub allow_private: Vec<PrivateRule>,

@@ -4,30 +4,60 @@ use url::{Position, Url};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::store::Fingerprint;
+use crate::task::Body;
 
-/// URLs are the same if they differ only in fragment, in the order of differently named query parameters, or in
-/// how they spell a percent-escape.
-pub fn of_url(url: &Url, callback: &str) -> Fingerprint {
-    let mut text = Vec::with_capacity(url.as_str().len() + callback.len() + 8);
-    text.extend_from_slice(url[..Position::BeforePath].as_bytes());
-    normalize_escapes(url.path(), &mut text);
-    if let Some(query) = url.query() {
-        let mut parameters: Vec<_> = query.split('&').filter(|parameter| !parameter.is_empty()).collect();
-        parameters.sort_by_key(|parameter| parameter.split('=').next());
-        for parameter in parameters {
-            text.push(0xff);
-            normalize_escapes(parameter, &mut text);
-        }
+/// No UTF-8 text holds this byte.
+const SEPARATOR: u8 = 0xff;
+
+/// All but the URL that tells requests apart.
+pub struct Context(u128);
+
+impl Context {
+    pub fn new(callback: &str, session: &str, method: Option<&str>, body: Option<&Body>) -> Self {
+        let (form, body) = match body {
+            None => ("", ""),
+            Some(Body::Text(text)) => ("text", text.as_str()),
+            Some(Body::Base64(text)) => ("base64", text.as_str()),
+        };
+        Self(of_parts([callback, session, method.unwrap_or("GET"), form, body]).0)
     }
-    text.push(0);
-    text.extend_from_slice(callback.as_bytes());
-    Fingerprint(xxh3_128(&text))
+
+    /// URLs are the same if they differ only in fragment, in the order of differently named query parameters, or in
+    /// how they spell a percent-escape.
+    pub fn of_url(&self, url: &Url) -> Fingerprint {
+        let mut text = Vec::with_capacity(url.as_str().len() + 24);
+        text.extend_from_slice(&self.0.to_le_bytes());
+        text.extend_from_slice(url[..Position::BeforePath].as_bytes());
+        normalize_escapes(url.path(), &mut text);
+        if let Some(query) = url.query() {
+            let mut parameters: Vec<_> = query.split('&').filter(|parameter| !parameter.is_empty()).collect();
+            parameters.sort_by_key(|parameter| parameter.split('=').next());
+            for parameter in parameters {
+                text.push(SEPARATOR);
+                normalize_escapes(parameter, &mut text);
+            }
+        }
+        Fingerprint(xxh3_128(&text))
+    }
+}
+
+/// A dedup key that the spider chose.
+pub fn of_key(key: &str) -> Fingerprint {
+    of_parts(["key", key])
+}
+
+pub fn of_login(session: &str, epoch: u64) -> Fingerprint {
+    of_parts(["login", session, &epoch.to_string()])
 }
 
 /// Starts are the same if they start from the same URLs.
 pub fn of_start(urls: &[Url]) -> Fingerprint {
-    let text: Vec<u8> = urls.iter().flat_map(|url| [b"\0", url.as_str().as_bytes()]).flatten().copied().collect();
-    Fingerprint(xxh3_128(&text))
+    of_parts(std::iter::once("start").chain(urls.iter().map(Url::as_str)))
+}
+
+fn of_parts<'a>(parts: impl IntoIterator<Item = &'a str>) -> Fingerprint {
+    let parts: Vec<_> = parts.into_iter().map(str::as_bytes).collect();
+    Fingerprint(xxh3_128(&parts.join(&SEPARATOR)))
 }
 
 /// RFC 3986, 6.2.2: an escape's case means nothing, and neither does escaping an unreserved character.
@@ -51,7 +81,7 @@ mod tests {
     use super::*;
 
     fn of(path: &str) -> Fingerprint {
-        of_url(&format!("http://site.example{path}").parse().unwrap(), "parse")
+        Context::new("parse", "", None, None).of_url(&format!("http://site.example{path}").parse().unwrap())
     }
 
     #[test]

@@ -8,6 +8,8 @@ mod frontier;
 mod page;
 mod report;
 mod run;
+mod setback;
+mod sitemap;
 mod workers;
 
 use std::path::PathBuf;
@@ -117,6 +119,7 @@ impl Spider {
     /// Works on a run until it ends or `stop` is cancelled.
     pub async fn run(self: &Arc<Self>, opened: Opened, stop: &CancellationToken) -> Result<Report> {
         log!(self.logs, "info", "run {} {}", opened.id, if opened.resumed { "resumed" } else { "began" });
+        self.fetcher.sessions.begin_run(opened.id);
         let (began, run) = (Instant::now(), Run::new(self.clone(), opened));
         let report = async {
             let ending = self.see_through(&run, stop).await?;
@@ -152,6 +155,10 @@ impl Spider {
                 (Halt::Drained, _) => None,
                 (Halt::Cut(reason), _) => Some(reason),
             };
+            if cut.is_some() {
+                self.fetcher.sessions.abandon_logins();
+                run.commit().await?;
+            }
             if self.store.end_run(cut).await? {
                 return Ok(Ending::Finished);
             }

@@ -1,28 +1,26 @@
-//! One task, from its lease to what is committed for it.
+//! One task, from its lease to what is committed for it. `setback.rs` has the ways in which that can go wrong.
 
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::task::{Context, Waker};
-use std::time::Duration;
 
+use async_trait::async_trait;
 use bytesize::ByteSize;
-use jiff::Timestamp;
-use reqwest::header::CONTENT_TYPE;
 use tokio::task::coop::unconstrained;
+use url::Url;
 
-use super::fingerprint;
+use super::frontier::{self, Parent};
 use super::run::Run;
-use crate::document::Document;
-use crate::fetch::{Response, without_credentials};
+use super::{fingerprint, sitemap};
+use crate::document::Kind;
+use crate::fetch::{Prepare, Response};
+use crate::memory::Hold;
 use crate::observe::{log, shortened};
-use crate::problem::{Fate, Problem, Reason};
-use crate::sandbox::{Effects, Invocation, Page};
-use crate::store::{Commit, End, Entry, Failure, Harvest, Lease};
-use crate::task::{Task, Work};
-
-const FIRST_BACKOFF: Duration = Duration::from_secs(1);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
+use crate::problem::{Problem, Reason};
+use crate::sandbox::{Effects, Finding, Invocation, Page};
+use crate::store::{Commit, End, Failure, Fingerprint, Group, Harvest, Lease};
+use crate::task::{Request, Task, Work};
 
 /// Takes a lease through to the run's batch of finished work.
 pub fn begin(run: &Arc<Run>, lease: Lease) {
@@ -32,10 +30,10 @@ pub fn begin(run: &Arc<Run>, lease: Lease) {
             let (message, task) = (format!("a queued task can't be read: {error}"), lease.entry.task.clone());
             log!(run.spider.logs, "errors", "{message}");
             let end = End::Failed(Failure { reason: Reason::Callback, message, task });
-            return run.finished.push(Commit { lease, end }, None);
+            return run.finished.push(Commit { lease, end, harvest: Harvest::default() }, None);
         }
     };
-    let job = Job { run: run.clone(), lease: Some(lease), task };
+    let job = Job { run: run.clone(), lease: Some(lease), task, login_goes_on: false };
     let mut job = Box::pin(run.abandon.clone().run_until_cancelled_owned(job.fetch()));
     // Spawned tasks begin in no fixed order. One poll here gives each its place in its host's line, by priority.
     if pin!(unconstrained(&mut job)).poll(&mut Context::from_waker(Waker::noop())).is_pending() {
@@ -43,135 +41,145 @@ pub fn begin(run: &Arc<Run>, lease: Lease) {
     }
 }
 
-struct Job {
-    run: Arc<Run>,
+pub struct Job {
+    pub run: Arc<Run>,
     /// Taken when the job ends.
-    lease: Option<Lease>,
-    task: Task,
+    pub lease: Option<Lease>,
+    pub task: Task,
+    /// Whether it has queued a further part of its login.
+    pub login_goes_on: bool,
 }
 
 impl Job {
     /// Runs on the async runtime.
-    async fn fetch(mut self) {
+    async fn fetch(self) {
         let run = self.run.clone();
+        let prepare = run.spider.plugin.description().prepares.then_some(&self as &dyn Prepare);
         let response = match self.task.request() {
             None => None,
-            Some(request) => match run.spider.fetcher.fetch(request).await {
+            Some(request) => match run.spider.fetcher.fetch(&self.task, request, prepare).await {
                 Ok(response) => Some(response),
-                Err(problem) => return self.give_up(problem),
+                Err(problem) => return self.set_back(problem),
             },
         };
         run.workers.spawn(move || self.handle(response));
     }
 
     /// Runs on one of the spider's own threads.
-    fn handle(mut self, mut response: Option<Response>) {
-        let harvested = self.call(response.as_mut()).and_then(|effects| {
-            let bytes = effects.bytes;
-            Ok((self.harvest(effects, response.as_ref())?, bytes))
-        });
-        drop(response);
-        match harvested {
-            Ok((harvest, bytes)) => {
+    fn handle(mut self, mut response: Option<Box<Response>>) {
+        let (effects, errand) = match self.call(response.as_deref_mut()) {
+            Ok(called) => called,
+            Err(problem) => return self.set_back(problem),
+        };
+        let fetcher = &self.run.spider.fetcher;
+        match (&effects.finding, response.as_deref()) {
+            (Some(Finding::Banned(why)), Some(response)) => {
+                fetcher.report_ban(response);
+                return self
+                    .set_back(Problem::new(Reason::Banned, format!("the spider took it for a ban page: {why}")));
+            }
+            (Some(Finding::SessionExpired), Some(response)) => return self.log_in_again(effects.follows, response),
+            (_, Some(_)) if self.task.login.is_none() => fetcher.sessions.get(&self.task.session).got_through(),
+            _ => {}
+        }
+
+        let (bytes, landing) = (effects.bytes, response.as_deref().and_then(|response| self.landing(response)));
+        let url = response.map(|response| response.url);
+        match self.harvest(effects, url.as_ref()) {
+            Ok(harvest) => {
                 let mut hold = self.run.uncommitted.hold();
                 self.run.workers.block_on(hold.grow(bytes));
-                if let Some(lease) = self.lease.take() {
-                    self.run.finished.push(Commit { lease, end: End::Done(harvest) }, Some(hold));
-                }
+                let errand = errand.or(self.task.login.map(|_| "login"));
+                self.end(End::Done { landing, errand }, harvest, Some(hold));
             }
-            Err(problem) => self.give_up(problem),
+            Err(problem) => self.set_back(problem),
         }
     }
 
-    fn call(&self, response: Option<&mut Response>) -> Result<Effects, Problem> {
+    /// Also tells what the page was, if the host saw to it itself.
+    fn call(&self, response: Option<&mut Response>) -> Result<(Effects, Option<&'static str>), Problem> {
         let (spider, task) = (&self.run.spider, &self.task);
         let page = response.map(|response| {
-            let headers = std::mem::take(&mut response.headers);
-            let content_type = headers.get_all(CONTENT_TYPE).iter().next_back().map(|value| value.as_bytes());
-            let document = Document::new(response.url.clone(), content_type, response.body.clone());
-            Box::new(Page { document, status: response.status, headers, depth: task.depth })
+            let document = response.document();
+            Box::new(Page { document, status: response.status, headers: std::mem::take(&mut response.headers) })
         });
-        let start_urls: Vec<String>;
-        let (name, invocation) = if matches!(task.work, Work::Start) {
-            start_urls = spider.config.start_urls.iter().map(|url| without_credentials(url).into()).collect();
-            ("start", Invocation::Start { urls: &start_urls })
-        } else {
-            let state = task.state.as_ref().map_or("null", |state| state.get());
-            (task.callback.as_str(), Invocation::Callback { name: &task.callback, state, page })
+        let invocation = match (&task.work, page) {
+            (Work::Start, _) => {
+                Invocation::Start { urls: frontier::start_urls(&spider.config).into_iter().map(String::from).collect() }
+            }
+            (_, Some(page)) if page.document.kind() == Kind::Sitemap => {
+                return sitemap::handle(self, page).map(|effects| (effects, Some("sitemap")));
+            }
+            (_, page) => Invocation::Callback { page },
         };
-        let effects = spider.plugin.call(self.run.opened, invocation);
+        Ok((self.invoke(task, invocation)?, None))
+    }
+
+    pub fn invoke(&self, task: &Task, invocation: Invocation) -> Result<Effects, Problem> {
+        let name = invocation.name(task).to_owned();
+        let effects = self.run.spider.plugin.call(self.run.opened, task, invocation);
         effects.map_err(|message| Problem::new(Reason::Callback, format!("`{name}` failed: {message}")))
     }
 
-    fn harvest(&self, effects: Effects, response: Option<&Response>) -> Result<Harvest, Problem> {
+    /// The fingerprint that a plain request would have for where redirects led. Requests that are told apart by more
+    /// than their URL, such as two searches that both end at `/results`, have none.
+    fn landing(&self, response: &Response) -> Option<Fingerprint> {
+        let request = self.task.request().filter(|request| request.url != response.url)?;
+        let context = fingerprint::Context::new(&self.task.callback, &self.task.session, None, None);
+        let own = self.lease.as_ref()?.entry.fingerprint.filter(|own| *own == context.of_url(&request.url))?;
+        Some(context.of_url(&response.url)).filter(|landing| *landing != own)
+    }
+
+    pub fn harvest(&mut self, effects: Effects, page: Option<&Url>) -> Result<Harvest, Problem> {
         let (run, task) = (&self.run, &self.task);
         let config = &run.spider.config;
-        let url = response.map(|response| &response.url);
-        let (entries, counts) = run.frontier.admit(&config.scope, effects.follows, effects.malformed, task.depth, url);
+        let login = task.login.filter(|_| effects.finding != Some(Finding::LoggedIn));
+        let parent = Parent { page, session: &task.session, depth: task.depth + u32::from(page.is_some()), login };
+        let mut harvest = Harvest { items: effects.items, ..Harvest::default() };
+        let mut login_goes_on = false;
+        for follow in effects.follows {
+            let depth = if follow.is_sideways { task.depth } else { parent.depth };
+            login_goes_on |= run.frontier.admit(&config.scope, follow, Parent { depth, ..parent }, &mut harvest);
+        }
+        harvest.counts.add(Group::Links, Reason::Malformed.label(), effects.malformed);
 
-        let bytes: usize = entries.iter().map(|entry| entry.task.len()).sum();
+        let bytes: usize = harvest.entries.iter().map(|entry| entry.task.len()).sum();
         if bytes > 0 && run.queue_bytes.load(Ordering::Relaxed) + bytes as u64 > config.limits.queue {
             let message =
                 format!("its requests would take the queue past {} (`limits.queue`)", ByteSize(config.limits.queue));
             return Err(Problem::new(Reason::QueueFull, message));
         }
-        if let Some((query, url)) = effects.unmatched.zip(url).filter(|_| effects.items.is_empty()) {
+        if let Some((query, url)) = effects.unmatched.zip(page).filter(|_| harvest.items.is_empty()) {
             run.clues.lock().unmatched.get_or_insert_with(|| (shortened(&query, 200).into_owned(), url.to_string()));
         }
-        for item in effects.items.iter().filter(|_| config.log.items) {
+        for item in harvest.items.iter().filter(|_| config.log.items) {
             log!(run.spider.logs, "items", r#type = item.kind.as_str(), item = item.json.as_str());
         }
-
-        let own = self.lease.as_ref().and_then(|lease| lease.entry.fingerprint);
-        let redirected = url.filter(|url| task.request().is_some_and(|request| request.url != **url));
-        let landing =
-            redirected.map(|url| fingerprint::of_url(url, &task.callback)).filter(|landing| Some(*landing) != own);
-        Ok(Harvest { landing, entries, items: effects.items, counts })
+        self.login_goes_on = login_goes_on;
+        Ok(harvest)
     }
 
-    /// Ends the job without effects: to be tried again, as a failure, or as skipped.
-    fn give_up(&mut self, problem: Problem) {
+    /// Hands the task to the next commit. A login is over with its last task, however that ends.
+    pub fn end(&mut self, end: End, mut harvest: Harvest, hold: Option<Hold>) {
         let Some(lease) = self.lease.take() else { return };
-        let (spider, reason) = (&self.run.spider, problem.reason);
-        let (url, label, attempts) = (self.task.subject(), reason.label(), self.task.attempts + 1);
-        let message = spider.config.secrets.hide(&problem.message).into_owned();
-        let end = match reason.fate() {
-            Fate::Retry if attempts <= spider.config.fetch.retries => {
-                let backoff = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(attempts - 1)).min(LONGEST_BACKOFF);
-                // The jitter keeps requests that failed together from coming back together.
-                let wait = backoff.mul_f64(1.0 + fastrand::f64() / 4.0).max(problem.retry_after.unwrap_or_default());
-                log!(spider.logs, "info", url, attempts, "trying again in {:.1} s: {message}", wait.as_secs_f64());
-                let task = Task { attempts, ..self.task.clone() }.encode();
-                End::Retry(Entry { due: Some(Timestamp::now() + wait), task, ..lease.entry.clone() })
-            }
-            Fate::Retry | Fate::Fail => {
-                let from = self.task.request().and_then(|request| request.referrer.as_deref());
-                log!(spider.logs, "errors", url, reason = &*label, attempts, from, "{message}");
-                End::Failed(Failure {
-                    reason,
-                    message: message.clone(),
-                    task: Task { attempts: 0, ..self.task.clone() }.encode(),
-                })
-            }
-            Fate::Skip => {
-                log!(spider.logs, "info", url, reason = &*label, "skipped: {message}");
-                End::Skipped(reason)
-            }
-        };
-        if !matches!(end, End::Retry(_)) {
-            let example =
-                || format!("{}: {}", shortened(&spider.config.secrets.hide(url), 200), shortened(&message, 600));
-            self.run.clues.lock().examples.entry(label.into_owned()).or_insert_with(example);
+        if let Some(epoch) =
+            self.task.login.filter(|_| !self.login_goes_on && !matches!(end, End::Retry(_) | End::Postponed(_)))
+        {
+            harvest.notes.push(self.run.spider.fetcher.sessions.get(&self.task.session).end_login(epoch));
         }
-        self.run.finished.push(Commit { lease, end }, None);
+        self.run.finished.push(Commit { lease, end, harvest }, hold);
     }
 }
 
-/// A panic in the host must cost one page, and not leave the run waiting for its lease.
-impl Drop for Job {
-    fn drop(&mut self) {
-        if self.lease.is_some() && !self.run.abandon.is_cancelled() {
-            self.give_up(Problem::new(Reason::Callback, "Silkpen itself crashed on this page. Please report that"));
-        }
+#[async_trait]
+impl Prepare for Job {
+    async fn prepare(&self, request: &Request) -> Result<Request, Problem> {
+        let (run, task, request) = (self.run.clone(), self.task.clone(), request.clone());
+        let (sender, prepared) = tokio::sync::oneshot::channel();
+        self.run.workers.spawn(move || drop(sender.send(run.spider.plugin.prepare(run.opened, &task, &request))));
+        let prepared = prepared.await.unwrap_or_else(|_| Err("Silkpen itself crashed in it".to_owned()));
+        prepared.map_err(|message| {
+            Problem::new(Reason::Callback, format!("`prepare` failed: {}", shortened(&message, 8 << 10)))
+        })
     }
 }

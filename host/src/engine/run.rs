@@ -17,7 +17,7 @@ use super::{Ending, Mode, Spider, page};
 use crate::memory::Pool;
 use crate::observe::Clues;
 use crate::problem::Reason;
-use crate::store::{End, Grant, Opened, Verdict, Want};
+use crate::store::{Commit, Grant, Opened, Verdict, Want};
 
 /// Leases out for each request that may be in flight. The spare ones keep the fetcher and the callbacks busy
 /// while a commit is under way.
@@ -90,7 +90,7 @@ impl Run {
 
     /// Returns `Drained` and `Stalled` only with no lease out.
     async fn turn(self: &Arc<Self>, stop: &CancellationToken) -> Result<Halt> {
-        let Spider { config, store, delivery, logs, mode, .. } = &*self.spider;
+        let Spider { config, store, fetcher, delivery, logs, mode, .. } = &*self.spider;
         let window = config.fetch.concurrency * LEASES_PER_SLOT * 2;
         let (per_lane, max_pages) = (config.fetch.per_host * LEASES_PER_SLOT, config.scope.max_pages);
         let (mut out, mut paused, mut flushed) = (0, true, Instant::now());
@@ -104,8 +104,9 @@ impl Run {
             }
 
             let tasks = if paused { 0 } else { window - out };
-            let Grant { leases, queued, queue_bytes, backlog_bytes, pages_done, next_due } =
+            let Grant { leases, queued, queue_bytes, backlog_bytes, pages_done, next_due, notes } =
                 store.lease(Want { tasks, per_lane, max_pages }).await?;
+            fetcher.sessions.restore(notes);
             out += leases.len();
             self.queue_bytes.store(queue_bytes, Ordering::Relaxed);
             for lease in leases {
@@ -138,19 +139,17 @@ impl Run {
     }
 
     /// Commits all that has finished in one transaction, and returns how many leases that ended.
-    async fn commit(&self) -> Result<usize> {
+    pub async fn commit(&self) -> Result<usize> {
         let (commits, _holds) = self.finished.take();
-        if commits.is_empty() {
+        // Taken second, these hold every cookie that the finished pages were given.
+        let notes = self.spider.fetcher.sessions.take_unsaved();
+        if commits.is_empty() && notes.is_empty() {
             return Ok(0);
         }
-        let queued: Vec<Vec<_>> = commits
-            .iter()
-            .map(|commit| match &commit.end {
-                End::Done(harvest) => harvest.entries.iter().filter_map(|entry| entry.fingerprint).collect(),
-                _ => Vec::new(),
-            })
-            .collect();
-        let verdicts = self.spider.store.commit(commits).await?;
+        let fingerprints =
+            |commit: &Commit| commit.harvest.entries.iter().filter_map(|entry| entry.fingerprint).collect();
+        let queued: Vec<Vec<_>> = commits.iter().map(fingerprints).collect();
+        let verdicts = self.spider.store.commit(commits, notes).await?;
         let saved = queued.into_iter().zip(&verdicts).filter(|(_, verdict)| **verdict == Verdict::Accepted);
         self.frontier.remember(saved.flat_map(|(fingerprints, _)| fingerprints));
         Ok(verdicts.len())

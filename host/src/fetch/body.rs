@@ -24,6 +24,8 @@ const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 pub enum Wanted {
     /// A page of at most this size. A binary file is dropped as soon as it shows itself.
     Text(usize),
+    /// Anything of at most this size.
+    Any(usize),
     /// This much of anything, and the rest is of no interest.
     Beginning(usize),
 }
@@ -37,7 +39,7 @@ enum Coding {
 }
 
 pub async fn read(response: &mut reqwest::Response, wanted: Wanted, hold: &mut Hold) -> Result<Bytes, Problem> {
-    let (Wanted::Text(limit) | Wanted::Beginning(limit)) = wanted;
+    let (Wanted::Text(limit) | Wanted::Any(limit) | Wanted::Beginning(limit)) = wanted;
     let cuts = matches!(wanted, Wanted::Beginning(_));
     let mut codings = codings(response.headers())?;
     let declared = response.content_length().map(|length| usize::try_from(length).unwrap_or(usize::MAX));

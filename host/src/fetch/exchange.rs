@@ -2,14 +2,18 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
+use async_trait::async_trait;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 use reqwest::StatusCode;
-use reqwest::header::{ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, DATE, HeaderMap, HeaderValue, RETRY_AFTER, USER_AGENT};
+use reqwest::header::{
+    ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, DATE, HeaderMap, HeaderValue, RETRY_AFTER, USER_AGENT,
+};
+use tokio::time::Instant;
 use url::{Origin, Url};
 
 use super::address::AddressRule;
@@ -20,9 +24,11 @@ use super::hop::{Hop, host_and_port};
 use super::pace::Signal;
 use super::politeness::{Politeness, Turn};
 use crate::config::SpiderConfig;
+use crate::document::Document;
 use crate::memory::{Hold, Pool};
 use crate::observe::{Logs, log};
 use crate::problem::{Problem, Reason};
+use crate::task::Request;
 
 /// The bytes of pages that one spider holds before its downloads wait for its callbacks.
 const BODIES: usize = 48 << 20;
@@ -34,17 +40,36 @@ const MAX_RETRY_AFTER: Duration = Duration::from_secs(3600);
 const DRAIN_BYTES: u64 = 64 << 10;
 const DRAIN_TIME: Duration = Duration::from_millis(100);
 
+/// How long a request waits in memory for its session's login. It then waits in the store, to free its lease.
+const LOGIN_WAIT: Duration = Duration::from_secs(2);
+
 pub struct Response {
     pub url: Url,
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Bytes,
+    /// The session's epoch when the request was sent.
+    pub epoch: u64,
+    began: Instant,
     _hold: Hold,
 }
 
+impl Response {
+    pub fn document(&self) -> Document {
+        let content_type = self.headers.get_all(CONTENT_TYPE).iter().next_back().map(HeaderValue::as_bytes);
+        Document::new(self.url.clone(), content_type, self.body.clone())
+    }
+}
+
 pub enum Answer {
-    Page(Response),
-    Redirect(Url),
+    Page(Box<Response>),
+    Redirect(StatusCode, Url),
+}
+
+/// The spider's hook that rewrites a request just before it is sent.
+#[async_trait]
+pub trait Prepare: Sync {
+    async fn prepare(&self, request: &Request) -> Result<Request, Problem>;
 }
 
 pub struct Exchange {
@@ -72,25 +97,41 @@ impl Exchange {
         })
     }
 
-    pub async fn send(&self, hop: &Hop, crawl_delay: Duration, wanted: Wanted) -> Result<Answer, Problem> {
+    pub async fn send(
+        &self,
+        hop: &Hop<'_>,
+        crawl_delay: Duration,
+        wanted: Wanted,
+        prepare: Option<(&dyn Prepare, &Request)>,
+    ) -> Result<Answer, Problem> {
         self.addresses.check(&hop.url)?;
-        let turn = self.politeness.turn(&host_and_port(&hop.url), crawl_delay).await;
+        let turn = self.turn(hop, crawl_delay).await?;
+        // Signed after the wait for the turn, a request is as fresh as it can be.
+        let prepared = match prepare {
+            Some((hook, request)) => Some(hook.prepare(request).await?),
+            None => None,
+        };
+        let prepared =
+            prepared.as_ref().map(|request| Hop::new(request, &self.config.fetch.headers, hop.session)).transpose()?;
         let url = hop.url.as_str();
         log!(self.logs, "requests", method = hop.method.as_str(), url);
 
         let (began, timeout) = (Instant::now(), self.config.fetch.timeout);
         let mut status = None;
-        let answer =
-            tokio::time::timeout(timeout, self.converse(hop, &turn, wanted, &mut status)).await.unwrap_or_else(|_| {
-                let message =
-                    format!("no whole answer came in {} (`fetch.timeout`)", humantime::format_duration(timeout));
-                Err(Problem::new(Reason::Timeout, message))
-            });
+        let answer = tokio::time::timeout(
+            timeout,
+            self.converse(hop, prepared.as_ref().unwrap_or(hop), &turn, wanted, &mut status),
+        )
+        .await
+        .unwrap_or_else(|_| {
+            let message = format!("no whole answer came in {} (`fetch.timeout`)", humantime::format_duration(timeout));
+            Err(Problem::new(Reason::Timeout, message))
+        });
 
         let ms = began.elapsed().as_millis() as u64;
         let (bytes, location, error) = match &answer {
             Ok(Answer::Page(response)) => (Some(response.body.len() as u64), None, None),
-            Ok(Answer::Redirect(to)) => (None, Some(to.as_str()), None),
+            Ok(Answer::Redirect(_, to)) => (None, Some(to.as_str()), None),
             Err(problem) => {
                 (None, None, Some(problem.message.as_str()).filter(|_| !matches!(problem.reason, Reason::Status(_))))
             }
@@ -99,15 +140,42 @@ impl Exchange {
         answer
     }
 
+    /// Notes that the spider took this response for a ban page.
+    pub fn report_ban(&self, response: &Response) {
+        self.politeness.report_refusal(&host_and_port(&response.url), response.began);
+    }
+
+    async fn turn(&self, hop: &Hop<'_>, crawl_delay: Duration) -> Result<Turn, Problem> {
+        let is_held = || hop.is_gated && hop.session.open_epoch().is_none();
+        loop {
+            if is_held() && tokio::time::timeout(LOGIN_WAIT, hop.session.opened()).await.is_err() {
+                return Err(Problem::new(Reason::LoggingIn, "its session is logging in"));
+            }
+            let turn = self.politeness.turn(&host_and_port(&hop.url), crawl_delay).await;
+            if !is_held() {
+                return Ok(turn);
+            }
+        }
+    }
+
+    /// `sent` is `hop` as the spider's hook has left it.
     async fn converse(
         &self,
-        hop: &Hop,
+        hop: &Hop<'_>,
+        sent: &Hop<'_>,
         turn: &Turn,
         wanted: Wanted,
         seen_status: &mut Option<u64>,
     ) -> Result<Answer, Problem> {
-        let request = self.client.request(hop.method.clone(), hop.url.clone()).headers(self.headers(hop));
+        let (began, epoch) = (Instant::now(), *hop.epoch.get_or_init(|| hop.session.epoch()));
+        let mut request = self.client.request(sent.method.clone(), sent.url.clone()).headers(self.headers(sent));
+        if let Some(body) = &sent.body {
+            request = request.body(body.clone());
+        }
         let mut response = request.send().await.map_err(|error| errors::explain(&error))?;
+        if self.config.fetch.cookies {
+            hop.session.receive_cookies(&hop.url, response.headers());
+        }
         let status = response.status();
         *seen_status = Some(status.as_u16().into());
         let retry_after = retry_after(response.headers(), SystemTime::now());
@@ -116,7 +184,7 @@ impl Exchange {
             _ => Signal::Answered,
         });
 
-        if !status.is_success() {
+        if !status.is_success() && !hop.accept.contains(&status.as_u16()) {
             let location = hop.location(status, response.headers());
             if response.content_length().is_none_or(|length| length <= DRAIN_BYTES) {
                 let _ = tokio::time::timeout(DRAIN_TIME, drain(response)).await;
@@ -125,12 +193,12 @@ impl Exchange {
                 retry_after,
                 ..Problem::new(Reason::Status(status.as_u16()), format!("the server answered {status}"))
             };
-            return location.unwrap_or_else(|| Err(refusal())).map(Answer::Redirect);
+            return location.unwrap_or_else(|| Err(refusal())).map(|to| Answer::Redirect(status, to));
         }
         let mut hold = self.bodies.hold();
         let body = body::read(&mut response, wanted, &mut hold).await?;
         let headers = std::mem::take(response.headers_mut());
-        Ok(Answer::Page(Response { url: hop.url.clone(), status, headers, body, _hold: hold }))
+        Ok(Answer::Page(Box::new(Response { url: hop.url.clone(), status, headers, body, epoch, began, _hold: hold })))
     }
 
     fn headers(&self, hop: &Hop) -> HeaderMap {
@@ -148,6 +216,9 @@ impl Exchange {
         }
         headers.extend(hop.headers.clone());
         hop.add_referrer(&mut headers);
+        if self.config.fetch.cookies {
+            hop.session.send_cookies(&hop.url, &mut headers);
+        }
         headers
     }
 }

@@ -4,6 +4,7 @@
 mod address;
 mod body;
 mod client;
+mod cookies;
 mod errors;
 mod exchange;
 mod hop;
@@ -12,19 +13,22 @@ mod politeness;
 mod registry;
 mod robots;
 mod scope;
+mod session;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use reqwest::Method;
+use reqwest::StatusCode;
+use reqwest::header::{HeaderValue, REFRESH};
 use tokio::time::Instant;
 use url::{Position, Url};
 
 pub use client::Network;
-pub use exchange::Response;
+pub use exchange::{Prepare, Response};
 pub use hop::{host_and_port, is_web, without_credentials};
 pub use scope::judge_link;
+pub use session::{Expiry, Session, Sessions};
 
 use self::body::Wanted;
 use self::exchange::{Answer, Exchange};
@@ -34,7 +38,7 @@ use self::robots::Robots;
 use crate::config::SpiderConfig;
 use crate::observe::Logs;
 use crate::problem::{Fate, Problem, Reason};
-use crate::task::Request;
+use crate::task::{Request, Task};
 
 /// How long a failure to get robots.txt stands for the requests behind it. A retry waits at least as long.
 const ROBOTS_FAILURE: Duration = Duration::from_millis(900);
@@ -43,6 +47,7 @@ const ROBOTS_FAILURE: Duration = Duration::from_millis(900);
 pub struct Fetcher {
     config: Arc<SpiderConfig>,
     exchange: Exchange,
+    pub sessions: Sessions,
     robots: Registry<tokio::sync::Mutex<Option<KnownRobots>>>,
 }
 
@@ -54,37 +59,55 @@ struct KnownRobots {
 impl Fetcher {
     pub fn new(config: Arc<SpiderConfig>, network: &Network, logs: Logs) -> Result<Self> {
         let exchange = Exchange::new(config.clone(), network, logs)?;
-        Ok(Self { config, exchange, robots: Registry::new(10_000, |_| true) })
+        Ok(Self { config, exchange, sessions: Sessions::default(), robots: Registry::new(10_000, |_| true) })
     }
 
-    /// Makes one attempt.
-    pub async fn fetch(&self, request: &Request) -> Result<Response, Problem> {
-        let config = &self.config;
-        // The scope may have changed since the request was queued.
-        judge_link(&config.scope, &request.url, 0)
-            .map_err(|reason| Problem::new(reason, "it is outside `scope.hosts`"))?;
-        let mut hop = self.hop(request.url.clone());
-        hop.referrer.clone_from(&request.referrer);
-        for _ in 0..=config.fetch.max_redirects {
-            let crawl_delay = self.consult_robots(&hop.url).await?;
-            match self.exchange.send(&hop, crawl_delay, Wanted::Text(config.fetch.max_body)).await? {
-                Answer::Page(response) => return Ok(response),
-                Answer::Redirect(to) => {
-                    scope::judge_redirect(&config.scope, &to)?;
-                    hop.redirect(to);
-                }
-            }
+    /// Makes one attempt at a task's request.
+    pub async fn fetch(
+        &self,
+        task: &Task,
+        request: &Request,
+        mut prepare: Option<&dyn Prepare>,
+    ) -> Result<Box<Response>, Problem> {
+        let SpiderConfig { scope, fetch, .. } = &*self.config;
+        if judge_link(scope, &request.url, 0).is_err() {
+            let message = "it was queued under other start URLs or another `scope.hosts`. With those back, `silkpen retry` takes it up";
+            return Err(Problem::new(Reason::OutOfScope, message));
         }
-        let message = format!("it redirects more than {} times (`fetch.max_redirects`)", config.fetch.max_redirects);
+        let session = self.sessions.get(&task.session);
+        let mut hop = Hop { is_gated: task.login.is_none(), ..Hop::new(request, &fetch.headers, &session)? };
+        let wanted = if request.binary { Wanted::Any(fetch.max_body) } else { Wanted::Text(fetch.max_body) };
+        for _ in 0..=fetch.max_redirects {
+            let crawl_delay = self.consult_robots(&hop.url, &session).await?;
+            let (status, to) =
+                match self.exchange.send(&hop, crawl_delay, wanted, prepare.take().zip(Some(request))).await? {
+                    Answer::Redirect(status, to) => (status, to),
+                    Answer::Page(response) => match self.refresh(&response) {
+                        Some(to) => (StatusCode::SEE_OTHER, to),
+                        None => return Ok(response),
+                    },
+                };
+            scope::judge_redirect(scope, &to)?;
+            hop.redirect(status, to);
+        }
+        let message = format!("it redirects more than {} times (`fetch.max_redirects`)", fetch.max_redirects);
         Err(Problem::new(Reason::Redirects, message))
     }
 
-    fn hop(&self, url: Url) -> Hop {
-        Hop { method: Method::GET, url, headers: self.config.fetch.headers.clone(), referrer: None }
+    /// Notes that the spider took this response for a ban page.
+    pub fn report_ban(&self, response: &Response) {
+        self.exchange.report_ban(response);
+    }
+
+    /// Where a meta refresh leads.
+    fn refresh(&self, response: &Response) -> Option<Url> {
+        let header = response.headers.get(REFRESH).map(HeaderValue::as_bytes);
+        let is_followed = self.config.fetch.meta_refresh && response.status.is_success();
+        is_followed.then(|| response.document().refresh(header))?.filter(is_web)
     }
 
     /// Refuses what robots.txt forbids, and otherwise returns its Crawl-delay.
-    async fn consult_robots(&self, url: &Url) -> Result<Duration, Problem> {
+    async fn consult_robots(&self, url: &Url, session: &Session) -> Result<Duration, Problem> {
         if !self.config.fetch.robots {
             return Ok(Duration::ZERO);
         }
@@ -93,7 +116,7 @@ impl Fetcher {
         let known = match &mut *known {
             Some(known) if known.until > Instant::now() => known,
             stale => {
-                let robots = Box::pin(self.fetch_robots(url)).await.map(Arc::new);
+                let robots = Box::pin(self.fetch_robots(url, session)).await.map(Arc::new);
                 let until = Instant::now() + if robots.is_ok() { robots::LIFETIME } else { ROBOTS_FAILURE };
                 stale.insert(KnownRobots { robots, until })
             }
@@ -105,14 +128,14 @@ impl Fetcher {
         }
     }
 
-    async fn fetch_robots(&self, site: &Url) -> Result<Robots, Problem> {
-        let mut hop = self.hop(site.join("/robots.txt").expect("a web URL takes a path"));
+    async fn fetch_robots(&self, site: &Url, session: &Session) -> Result<Robots, Problem> {
+        let request = Request::get(robots_url(site));
+        let mut hop = Hop::new(&request, &self.config.fetch.headers, session)?;
         for _ in 0..=robots::MAX_REDIRECTS {
-            match self.exchange.send(&hop, Duration::ZERO, Wanted::Beginning(robots::MAX_BYTES)).await {
-                Ok(Answer::Redirect(to)) => hop.redirect(to),
+            match self.exchange.send(&hop, Duration::ZERO, Wanted::Beginning(robots::MAX_BYTES), None).await {
+                Ok(Answer::Redirect(status, to)) => hop.redirect(status, to),
                 Ok(Answer::Page(response)) => {
-                    let user_agent =
-                        self.config.fetch.headers.get("user-agent").unwrap_or(&self.config.fetch.user_agent);
+                    let user_agent = &self.config.fetch.user_agent;
                     return Ok(Robots::parse(&String::from_utf8_lossy(user_agent.as_bytes()), &response.body));
                 }
                 Err(problem) => match (problem.reason, problem.reason.fate()) {
@@ -132,4 +155,8 @@ impl Fetcher {
         }
         Ok(Robots::default())
     }
+}
+
+pub fn robots_url(site: &Url) -> Url {
+    site.join("/robots.txt").expect("a web URL takes a path")
 }

@@ -73,11 +73,7 @@ impl Politeness {
     pub async fn turn(&self, host: &str, crawl_delay: Duration) -> Turn {
         let delay = self.delay.max(crawl_delay);
         let lane = self.lanes.get(host, || Lane {
-            budget: self.budgets.0.get(host, || Budget {
-                line: tokio::sync::Mutex::default(),
-                state: Mutex::new(State { in_flight: 0, pace: Pace::new(Instant::now()) }),
-                freed: Notify::new(),
-            }),
+            budget: self.budget(host),
             slots: Arc::new(Semaphore::new(self.per_host)),
             line: tokio::sync::Mutex::default(),
         });
@@ -92,6 +88,19 @@ impl Politeness {
         let began = budget.claim(self.per_host, delay, crawl_delay).await;
         drop(first);
         Turn { lane, began, delay, _permits: [slot, permit] }
+    }
+
+    /// Slows a host down after an answer that only the spider could tell was a refusal.
+    pub fn report_refusal(&self, host: &str, began: Instant) {
+        self.budget(host).state.lock().pace.adapt(Signal::Refused(None), began, Instant::now(), self.delay);
+    }
+
+    fn budget(&self, host: &str) -> Arc<Budget> {
+        self.budgets.0.get(host, || Budget {
+            line: tokio::sync::Mutex::default(),
+            state: Mutex::new(State { in_flight: 0, pace: Pace::new(Instant::now()) }),
+            freed: Notify::new(),
+        })
     }
 }
 

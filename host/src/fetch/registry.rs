@@ -23,6 +23,10 @@ impl<T> Registry<T> {
         Self { state: Mutex::new(State { entries: HashMap::default(), sweep_at: capacity }), capacity, is_spent }
     }
 
+    pub fn entries(&self) -> Vec<Arc<T>> {
+        self.state.lock().entries.values().cloned().collect()
+    }
+
     pub fn get(&self, key: &str, new: impl FnOnce() -> T) -> Arc<T> {
         let mut state = self.state.lock();
         if let Some(entry) = state.entries.get(key) {

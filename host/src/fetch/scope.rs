@@ -59,7 +59,7 @@ mod tests {
 
     fn scope(host: &str, port: Option<u16>) -> Scope {
         let hosts = vec![HostRule { host: Host::parse(host).unwrap(), port, subdomains: true }];
-        Scope { hosts, allow: vec![], deny: vec![], max_depth: None, max_pages: None }
+        Scope { hosts, allow: vec![], deny: vec![], max_depth: None, max_pages: None, sitemaps: false }
     }
 
     fn judge(scope: &Scope, url: &str) -> Result<(), Reason> {

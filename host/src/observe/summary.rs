@@ -71,7 +71,13 @@ pub fn likely_cause(counts: &Counts, clues: &Clues) -> Option<String> {
         return None;
     }
     let done = counts.total(Group::Done);
-    let commonest = |group| counts.details(group).max_by_key(|(_, amount)| *amount);
+    let cuts = [Reason::MaxPages, Reason::RunTime, Reason::Duplicate].map(Reason::label);
+    let commonest = |group| {
+        counts
+            .details(group)
+            .filter(|(reason, _)| cuts.iter().all(|cut| cut != reason))
+            .max_by_key(|(_, amount)| *amount)
+    };
     let explained = |reason: &str| clues.examples.get(reason).map_or(reason, String::as_str).to_owned();
     let worst = [Group::Failed, Group::Skipped].into_iter().filter_map(commonest).max_by_key(|(_, amount)| *amount);
     let filters = [
@@ -88,7 +94,9 @@ pub fn likely_cause(counts: &Counts, clues: &Clues) -> Option<String> {
     } else if let Some((reason, _)) = worst.filter(|(_, amount)| *amount >= done) {
         format!("{} pages couldn't be had: {}", if done == 0 { "the" } else { "many" }, explained(reason))
     } else if let Some((query, url)) = &clues.unmatched {
-        format!("`{query}` matched nothing on {url}. The query may be wrong, or JavaScript may fill the page in")
+        format!(
+            "`{query}` matched nothing on {url}. The query may be wrong for that page, or JavaScript may fill it in"
+        )
     } else if let Some((amount, key)) = filter {
         format!("`{key}` ruled out {}", counted(amount, "link"))
     } else if counts.total(Group::Queued) == 0 {
@@ -108,7 +116,7 @@ impl fmt::Display for OutputStatus {
         match &self.error {
             _ if self.removed => write!(
                 f,
-                "{waiting} kept for the removed output {name}. Put it back, or drop them with `silkpen reset --output`"
+                "{waiting} kept for the removed output {name}. Put it back, or drop them with `silkpen reset --output {name}`"
             ),
             Some(error) => write!(f, "{waiting} waiting: {error}"),
             None if self.backlog > 0 => write!(f, "{waiting} waiting for output {name}"),

@@ -5,34 +5,63 @@ use std::time::{Duration, Instant};
 
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
-use wasmtime::{PoolConcurrencyLimitError, Store, Trap, UpdateDeadline, WasmBacktrace, bail};
+use wasmtime::{PoolConcurrencyLimitError, Store, Trap, UpdateDeadline, WasmBacktrace, bail, format_err};
 
 use super::limiter::{Limiter, out_of_memory};
 use super::wit::exports::silkpen::spider::handler::Guest;
-use super::{CallbackKind, Effects, Plugin};
+use super::{CallbackKind, Effects, Plugin, hooks};
 use crate::document::{self, Allowance, Document, Match};
 use crate::observe::shortened;
+use crate::problem::Problem;
 use crate::store::Opened;
+use crate::task::Task;
 
 /// How much of a spider's error message is kept.
 const MESSAGE: usize = 8 << 10;
 
 pub enum Invocation<'a> {
-    Start { urls: &'a [String] },
-    Callback { name: &'a str, state: &'a str, page: Option<Box<Page>> },
+    Start {
+        urls: Vec<String>,
+    },
+    /// The task's callback, which is a step if there is no page.
+    Callback {
+        page: Option<Box<Page>>,
+    },
+    /// The task's failure callback.
+    Failure(&'a Problem),
+}
+
+impl Invocation<'_> {
+    /// The name of the spider's function that it calls.
+    pub fn name<'a>(&self, task: &'a Task) -> &'a str {
+        match self {
+            Self::Start { .. } => "start",
+            Self::Callback { .. } => &task.callback,
+            Self::Failure(_) => task.on_failure.as_deref().unwrap_or_default(),
+        }
+    }
 }
 
 pub struct Page {
     pub document: Document,
     pub status: StatusCode,
     pub headers: HeaderMap,
+}
+
+/// What a spider may ask about the task that it is called for.
+pub(super) struct Occasion {
+    pub run: Opened,
+    pub session: String,
     pub depth: u32,
+    pub requested: String,
+    pub lastmod: Option<String>,
 }
 
 /// The host's side of a call.
 pub(super) struct Call {
     pub plugin: Arc<Plugin>,
-    pub run: Option<Opened>,
+    /// There is none while the spider describes itself.
+    pub occasion: Option<Occasion>,
     pub page: Option<Box<Page>>,
     /// What the spider's node handles stand for.
     pub nodes: Vec<Match>,
@@ -44,12 +73,19 @@ pub(super) struct Call {
 
 impl Plugin {
     /// Runs the spider's code on this thread, whose stack must be of `THREAD_STACK`.
-    pub fn call(self: &Arc<Self>, run: Opened, invocation: Invocation) -> Result<Effects, String> {
+    pub fn call(self: &Arc<Self>, run: Opened, task: &Task, invocation: Invocation) -> Result<Effects, String> {
+        let (occasion, name) = (Some((run, task)), invocation.name(task));
+        let state = task.state.as_ref().map_or("null", |state| state.get());
         let (returned, effects) = match invocation {
-            Invocation::Start { urls } => self.enter(Some(run), None, |guest, store| guest.call_start(store, urls))?,
-            Invocation::Callback { name, state, page } => {
+            Invocation::Start { urls } => self.enter(occasion, None, |guest, store| guest.call_start(store, &urls))?,
+            Invocation::Callback { page } => {
                 self.description.require(name, if page.is_some() { CallbackKind::Page } else { CallbackKind::Step })?;
-                self.enter(Some(run), page, |guest, store| guest.call_handle(store, name, state))?
+                self.enter(occasion, page, |guest, store| guest.call_handle(store, name, state))?
+            }
+            Invocation::Failure(problem) => {
+                self.description.require(name, CallbackKind::Failure)?;
+                let failure = hooks::failure(task, problem);
+                self.enter(occasion, None, |guest, store| guest.call_handle_failure(store, name, state, &failure))?
             }
         };
         returned.map(|()| effects).map_err(|message| shortened(&message, MESSAGE).into_owned())
@@ -64,9 +100,9 @@ impl Plugin {
         }
     }
 
-    fn enter<T>(
+    pub(super) fn enter<T>(
         self: &Arc<Self>,
-        run: Option<Opened>,
+        occasion: Option<(Opened, &Task)>,
         page: Option<Box<Page>>,
         export: impl FnOnce(&Guest, &mut Store<Call>) -> wasmtime::Result<T>,
     ) -> Result<(T, Effects), String> {
@@ -74,7 +110,13 @@ impl Plugin {
         let limits = self.config.limits;
         let call = Call {
             plugin: self.clone(),
-            run,
+            occasion: occasion.map(|(run, task)| Occasion {
+                run,
+                session: task.session.clone(),
+                depth: task.depth,
+                requested: task.subject().to_owned(),
+                lastmod: task.request().and_then(|request| request.lastmod.clone()),
+            }),
             page,
             nodes: vec![Match::PAGE],
             allowance: Allowance::new(Instant::now() + limits.time, limits.memory),
@@ -130,6 +172,12 @@ impl Plugin {
 }
 
 impl Call {
+    pub fn occasion(&self) -> wasmtime::Result<&Occasion> {
+        self.occasion
+            .as_ref()
+            .ok_or_else(|| format_err!("it asked about the run while describing itself, when there is none"))
+    }
+
     pub fn page(&self) -> wasmtime::Result<&Page> {
         match &self.page {
             Some(page) => Ok(page),

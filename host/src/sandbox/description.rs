@@ -12,6 +12,8 @@ use crate::schema::ItemType;
 pub struct Description {
     pub callbacks: Vec<Callback>,
     pub items: Vec<ItemType>,
+    /// Whether `prepare` is to be called before each attempt.
+    pub prepares: bool,
     queries: Vec<String>,
 }
 
@@ -27,6 +29,7 @@ pub struct Callback {
 pub enum CallbackKind {
     Page,
     Step,
+    Failure,
 }
 
 impl Description {

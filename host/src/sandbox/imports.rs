@@ -1,28 +1,22 @@
-//! The host's side of the WIT. An outer error ends the call, and an inner one is the spider's to handle.
+//! The host's side of the WIT's interfaces for reading. An outer error ends the call, and an inner one is the spider's to handle.
 
 use std::borrow::Cow;
 
 use bytesize::ByteSize;
-use foldhash::HashSet;
 use jiff::Timestamp;
 use url::Url;
 use wasmtime::{Result, bail, format_err};
 
 use super::call::Call;
-use super::wit::silkpen::spider::{context, crawl, page, query};
-use super::{CallbackKind, Follow};
+use super::wit::silkpen::spider::{context, page, query};
 use crate::document::{self, Match};
-use crate::fetch::is_web;
 use crate::observe::{is_spider_channel, log, shortened};
-use crate::store::{Item, Opened};
 
 /// What an item, a request or a log entry weighs beyond its text, so that empty ones can't come without end.
-const OVERHEAD: usize = 64;
+pub const OVERHEAD: usize = 64;
 const MAX_RANDOM: u32 = 1 << 20;
-/// Longer URLs can't be sent.
-const MAX_URL: usize = u16::MAX as usize - 1;
 
-type Handled<T> = Result<std::result::Result<T, String>>;
+pub type Handled<T> = Result<std::result::Result<T, String>>;
 
 /// Returns from the import with an error for the spider.
 macro_rules! or_refuse {
@@ -33,6 +27,7 @@ macro_rules! or_refuse {
         }
     };
 }
+pub(super) use or_refuse;
 
 impl context::Host for Call {
     fn settings(&mut self) -> Result<String> {
@@ -73,12 +68,16 @@ impl context::Host for Call {
         Ok(bytes)
     }
 
+    fn session(&mut self) -> Result<String> {
+        Ok(self.occasion()?.session.clone())
+    }
+
     fn run_id(&mut self) -> Result<u64> {
-        Ok(self.run()?.id)
+        Ok(self.occasion()?.run.id)
     }
 
     fn run_start(&mut self) -> Result<i64> {
-        Ok(self.run()?.started.as_millisecond())
+        Ok(self.occasion()?.run.started.as_millisecond())
     }
 }
 
@@ -99,7 +98,20 @@ impl page::Host for Call {
     }
 
     fn depth(&mut self) -> Result<u32> {
-        Ok(self.page()?.depth)
+        Ok(self.occasion()?.depth)
+    }
+
+    fn requested_url(&mut self) -> Result<String> {
+        Ok(self.page().and(self.occasion())?.requested.clone())
+    }
+
+    fn lastmod(&mut self) -> Result<Option<String>> {
+        Ok(self.occasion()?.lastmod.clone())
+    }
+
+    fn sitemap(&mut self) -> Handled<Vec<(String, Option<String>, bool)>> {
+        let entries = or_refuse!(unless_over_limit(self.page()?.document.sitemap(&self.allowance))?);
+        Ok(Ok(entries.into_iter().map(|entry| (entry.url.into(), entry.lastmod, entry.is_sitemap)).collect()))
     }
 
     fn kind(&mut self) -> Result<String> {
@@ -150,70 +162,20 @@ impl query::Host for Call {
     }
 }
 
-impl crawl::Host for Call {
-    fn emit(&mut self, item_type: String, fields: String) -> Result<()> {
-        self.produce(fields.len() + OVERHEAD)?;
-        let Some(declared) = self.plugin.description.items.iter().find(|item| item.name == item_type) else {
-            bail!("it emitted an item of the type `{}`, which it doesn't declare", shortened(&item_type, 80));
-        };
-        if !self.plugin.config.outputs.iter().any(|output| output.takes(&item_type)) {
-            bail!("it emitted a `{item_type}` item, which no output takes. Add the type to an output's `items`");
-        }
-        let json = declared.conform(&fields).map_err(wasmtime::Error::msg)?;
-        self.produce(json.len().saturating_sub(fields.len()))?;
-        self.effects.items.push(Item { kind: item_type, json });
-        Ok(())
-    }
-
-    fn follow(&mut self, url: String, callback: String, options: Option<String>) -> Handled<()> {
-        let url = or_refuse!(self.absolute(&url)?);
-        if !is_fetchable(&url) {
-            return Ok(Err(format!("`{}` is not an http or https URL that can be sent", shortened(url.as_str(), 200))));
-        }
-        self.queue(Some(vec![url]), callback, options)
-    }
-
-    fn follow_all(&mut self, root: u32, query: String, callback: String, options: Option<String>) -> Handled<()> {
-        let found = or_refuse!(self.find(root, &query, None, u32::MAX)?);
-        let document = &self.page()?.document;
-        let links = found.iter().filter_map(|node| document.link(node, &self.allowance).transpose());
-        let links = links.collect::<Result<Vec<_>, _>>()?;
-
-        // Most links on a page differ only in their fragment, and resolving is the dear part.
-        let mut met = HashSet::default();
-        let (mut urls, mut malformed) = (Vec::new(), 0);
-        for link in links.iter().map(|link| link.split('#').next().unwrap_or_default()).filter(|link| met.insert(*link))
-        {
-            match self.absolute(link)? {
-                Ok(url) if is_fetchable(&url) => {
-                    self.allowance.charge(url.as_str().len())?;
-                    urls.push(url);
-                }
-                Ok(_) => {}
-                Err(_) => malformed += 1,
-            }
-        }
-        self.effects.malformed += malformed;
-        self.queue(Some(urls), callback, options)
-    }
-
-    fn step(&mut self, callback: String, options: Option<String>) -> Handled<()> {
-        self.queue(None, callback, options)
-    }
-}
-
 impl Call {
-    fn run(&self) -> Result<Opened> {
-        self.run.ok_or_else(|| format_err!("it asked about the run while describing itself, when there is none"))
-    }
-
-    fn find(&self, root: u32, query: &str, variables: Option<String>, limit: u32) -> Handled<Vec<Match>> {
+    pub fn find(&self, root: u32, query: &str, variables: Option<String>, limit: u32) -> Handled<Vec<Match>> {
         let (document, root) = self.node(root)?;
-        if variables.is_some() {
-            return Ok(Err("CSS queries take no variables".to_owned()));
-        }
+        let variables = variables.as_deref().map(serde_json::from_str).transpose();
+        let variables =
+            or_refuse!(variables.map_err(|error| format!("a query's variables must be a JSON object: {error}")));
         let query = or_refuse!(self.plugin.query(query));
-        unless_over_limit(document.select(root, &query, limit as usize, &self.allowance))
+        unless_over_limit(document.select_with(
+            root,
+            &query,
+            &variables.unwrap_or_default(),
+            limit as usize,
+            &self.allowance,
+        ))
     }
 
     /// Also notes a query that finds nothing, which may explain an empty run.
@@ -225,7 +187,7 @@ impl Call {
         Ok(found)
     }
 
-    fn absolute(&self, link: &str) -> Handled<Url> {
+    pub fn absolute(&self, link: &str) -> Handled<Url> {
         match &self.page {
             Some(page) => unless_over_limit(page.document.resolve(link, &self.allowance)),
             None => {
@@ -234,29 +196,10 @@ impl Call {
             }
         }
     }
-
-    fn queue(&mut self, urls: Option<Vec<Url>>, callback: String, options: Option<String>) -> Handled<()> {
-        or_refuse!(
-            self.plugin
-                .description
-                .require(&callback, if urls.is_some() { CallbackKind::Page } else { CallbackKind::Step })
-        );
-        let referrer = self.page.as_ref().map_or(0, |page| page.document.url().as_str().len());
-        let each = OVERHEAD + callback.len() + referrer + options.as_ref().map_or(0, String::len);
-        self.produce(each + urls.iter().flatten().map(|url| each + url.as_str().len()).sum::<usize>())?;
-        let options = options.as_deref().map(serde_json::from_str).transpose();
-        let options = or_refuse!(options.map_err(|error| format!("bad request options: {error}"))).unwrap_or_default();
-        self.effects.follows.push(Follow { urls, callback, options });
-        Ok(Ok(()))
-    }
-}
-
-fn is_fetchable(url: &Url) -> bool {
-    is_web(url) && url.as_str().len() <= MAX_URL
 }
 
 /// A spent allowance ends the call, and the spider may deal with any other error.
-fn unless_over_limit<T>(result: Result<T, document::Error>) -> Handled<T> {
+pub fn unless_over_limit<T>(result: Result<T, document::Error>) -> Handled<T> {
     match result {
         Err(error @ (document::Error::OutOfTime | document::Error::OutOfMemory)) => Err(error.into()),
         result => Ok(result.map_err(|error| error.to_string())),

@@ -4,6 +4,8 @@
 mod call;
 mod description;
 mod effects;
+mod follows;
+mod hooks;
 mod imports;
 mod limiter;
 mod runtime;
@@ -20,7 +22,7 @@ use parking_lot::Mutex;
 
 pub use call::{Invocation, Page};
 pub use description::{CallbackKind, Description};
-pub use effects::{Effects, Follow, Options};
+pub use effects::{Dedup, Effects, Finding, Follow, Link, Options};
 pub use runtime::{Sandbox, THREAD_STACK};
 
 use self::runtime::Compiled;

@@ -85,17 +85,19 @@ impl Counts {
     pub(super) fn tally(&mut self, commit: &Commit, verdict: Verdict) {
         let is_request = commit.lease.entry.is_request();
         match (verdict, &commit.end) {
-            (Verdict::Stale, _) => {}
+            (Verdict::Stale, _) | (_, End::Postponed(_)) => {}
             (Verdict::Duplicate, _) => self.add(Group::Skipped, Reason::Duplicate.label(), 1),
             (_, End::Skipped(reason)) => self.add(Group::Skipped, reason.label(), 1),
             (_, End::Retry(_)) => self.add(Group::Retried, "", 1),
             (_, End::Failed(failure)) => self.add(Group::of_failure(is_request), failure.reason.label(), 1),
-            (_, End::Done(harvest)) => {
-                self.add(if is_request { Group::Done } else { Group::Steps }, "", 1);
-                self.add(Group::Items, "", harvest.items.len() as i64);
-                for ((group, detail), amount) in &harvest.counts.0 {
-                    self.add(*group, detail.clone(), *amount);
-                }
+            (_, End::Done { errand, .. }) => {
+                self.add(if is_request { Group::Done } else { Group::Steps }, errand.unwrap_or_default(), 1)
+            }
+        }
+        if verdict == Verdict::Accepted {
+            self.add(Group::Items, "", commit.harvest.items.len() as i64);
+            for ((group, detail), amount) in &commit.harvest.counts.0 {
+                self.add(*group, detail.clone(), *amount);
             }
         }
     }

@@ -24,8 +24,8 @@ pub trait Store: Send + Sync {
     /// Lends out tasks that are due, highest priority first and oldest first within it.
     async fn lease(&self, want: Want) -> Result<Grant>;
 
-    /// Ends leases and saves what came of them. The verdicts are in the order of `commits`.
-    async fn commit(&self, commits: Vec<Commit>) -> Result<Vec<Verdict>>;
+    /// Ends leases, and saves what came of them and the `notes`. The verdicts are in the order of `commits`.
+    async fn commit(&self, commits: Vec<Commit>, notes: Vec<Note>) -> Result<Vec<Verdict>>;
 
     /// Ends the run, and tells whether it did. With `cut`, what is still queued is skipped for that reason.
     /// Without it, a run that still has tasks goes on.
@@ -47,6 +47,15 @@ pub trait Store: Send + Sync {
     async fn drop_output(&self, output: &str) -> Result<bool>;
 
     async fn status(&self) -> Result<Status>;
+
+    /// Some of the kept failures whose ids are above `after`, in order. None means that there are no more.
+    async fn failures(&self, after: u64) -> Result<Vec<KeptFailure>>;
+
+    /// Takes failures off the list. Retrying them opens the last run again if it has ended.
+    async fn remedy(&self, ids: Vec<u64>, remedy: Remedy) -> Result<()>;
+
+    /// Forgets all cookies, logins and choices of proxy.
+    async fn clear_notes(&self) -> Result<()>;
 }
 
 /// Identifies a request within a run.
@@ -118,31 +127,67 @@ pub struct Grant {
     pub pages_done: u64,
     /// When the next delayed task falls due.
     pub next_due: Option<Timestamp>,
+    /// The notes that this host hasn't been told of, and didn't write.
+    pub notes: Vec<Note>,
 }
 
 #[derive(Debug)]
 pub struct Commit {
     pub lease: Lease,
     pub end: End,
+    pub harvest: Harvest,
 }
 
 #[derive(Debug)]
 pub enum End {
-    Done(Harvest),
-    /// Queue this in its place.
+    Done {
+        /// The fingerprint of the URL that redirects led to. If the run has seen it, the page is a duplicate.
+        landing: Option<Fingerprint>,
+        /// What it was, if it only served the crawl, as a sitemap or a login does. It is then no page for `max_pages`.
+        errand: Option<&'static str>,
+    },
+    /// Queue this in its place, after a failed attempt.
     Retry(Entry),
+    /// Queue this in its place, with no attempt made.
+    Postponed(Entry),
     Failed(Failure),
     Skipped(Reason),
 }
 
-/// What a successful call produced.
+/// What a task adds to the store as it ends.
 #[derive(Debug, Default)]
 pub struct Harvest {
-    /// The fingerprint of the URL that redirects led to. If the run has seen it, the page is a duplicate.
-    pub landing: Option<Fingerprint>,
     pub entries: Vec<Entry>,
     pub items: Vec<Item>,
+    pub notes: Vec<Note>,
     pub counts: Counts,
+}
+
+/// One thing that a session remembers, such as a cookie.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Note {
+    pub session: String,
+    pub key: String,
+    /// A note doesn't replace one of a higher order.
+    pub order: u64,
+    /// `None` removes it.
+    pub value: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct KeptFailure {
+    pub id: u64,
+    pub run: u64,
+    pub at: Timestamp,
+    pub reason: String,
+    pub message: String,
+    pub task: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Remedy {
+    Retry,
+    Drop,
 }
 
 #[derive(Debug)]

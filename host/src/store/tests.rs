@@ -9,6 +9,7 @@ use tempfile::TempDir;
 use super::*;
 
 const ALL: Want = Want { tasks: 1000, per_lane: 1000, max_pages: None };
+const DONE: End = End::Done { landing: None, errand: None };
 
 struct Fixture {
     folder: TempDir,
@@ -24,7 +25,7 @@ impl Fixture {
         store.open_run(start(), Opening::First).await.unwrap().unwrap();
         let fixture = Self { folder, store };
         let lease = fixture.lease(ALL).await.remove(0);
-        fixture.end(lease, End::Done(Harvest { entries, ..Harvest::default() })).await;
+        fixture.end(lease, DONE, Harvest { entries, ..Harvest::default() }).await;
         fixture
     }
 
@@ -37,8 +38,8 @@ impl Fixture {
         self.store.lease(want).await.unwrap().leases
     }
 
-    async fn end(&self, lease: Lease, end: End) -> Verdict {
-        self.store.commit(vec![Commit { lease, end }]).await.unwrap()[0]
+    async fn end(&self, lease: Lease, end: End, harvest: Harvest) -> Verdict {
+        self.store.commit(vec![Commit { lease, end, harvest }], Vec::new()).await.unwrap()[0]
     }
 
     async fn counts(&self) -> Counts {
@@ -94,7 +95,7 @@ async fn a_commit_on_a_lost_lease_saves_nothing() {
     let store = Fixture::with(vec![entry("a", 0, 1)]).await;
     let lost = store.lease(ALL).await.remove(0);
     store.store.end_run(Some(Reason::RunTime)).await.unwrap();
-    assert_eq!(store.end(lost, End::Done(emitting("x"))).await, Verdict::Stale);
+    assert_eq!(store.end(lost, DONE, emitting("x")).await, Verdict::Stale);
     assert!(store.deliver("out", 100).await.is_empty());
 }
 
@@ -103,8 +104,8 @@ async fn a_page_that_lands_on_a_seen_url_is_skipped_whole() {
     let store = Fixture::with(vec![entry("a", 0, 1), entry("a", 0, 2)]).await;
     let mut verdicts = Vec::new();
     for lease in store.lease(ALL).await {
-        let harvest = Harvest { landing: Some(Fingerprint(9)), ..emitting(&lease.entry.task) };
-        verdicts.push(store.end(lease, End::Done(harvest)).await);
+        let harvest = emitting(&lease.entry.task);
+        verdicts.push(store.end(lease, End::Done { landing: Some(Fingerprint(9)), errand: None }, harvest).await);
     }
     assert_eq!(
         (verdicts, store.deliver("out", 100).await),
@@ -116,14 +117,60 @@ async fn a_page_that_lands_on_a_seen_url_is_skipped_whole() {
 async fn a_new_output_starts_at_the_present_and_a_removed_one_keeps_just_its_backlog() {
     let store = Fixture::with((1..=3).map(|id| entry("a", 0, id)).collect()).await;
     let mut leases = store.lease(ALL).await;
-    store.end(leases.remove(0), End::Done(emitting("early"))).await;
+    store.end(leases.remove(0), DONE, emitting("early")).await;
     store.store.set_outputs(vec!["new".into()]).await.unwrap();
-    store.end(leases.remove(0), End::Done(emitting("late"))).await;
+    store.end(leases.remove(0), DONE, emitting("late")).await;
     assert_eq!(store.deliver("new", 100).await, ["late"]);
 
     store.store.set_outputs(vec!["out".into(), "new".into()]).await.unwrap();
     assert_eq!(store.deliver("out", 100).await, ["early"]);
     assert_eq!(store.store.lease(ALL).await.unwrap().backlog_bytes, 0);
+}
+
+#[tokio::test]
+async fn notes_come_back_after_a_restart_and_the_higher_order_stands() {
+    let mut store = Fixture::with(Vec::new()).await;
+    let note = |key: &str, order, value: Option<&str>| Note {
+        session: "s".into(),
+        key: key.into(),
+        order,
+        value: value.map(Into::into),
+    };
+    let notes = [
+        note("a", 5 << 32, Some("new")),
+        note("a", 4, Some("old")),
+        note("a", 3, None),
+        note("b", 1, Some("x")),
+        note("b", 2, None),
+    ];
+    store.store.commit(Vec::new(), notes.to_vec()).await.unwrap();
+    assert!(store.store.lease(ALL).await.unwrap().notes.is_empty());
+    store.restart();
+    let kept: Vec<_> =
+        store.store.lease(ALL).await.unwrap().notes.into_iter().filter(|note| note.value.is_some()).collect();
+    assert_eq!(kept, notes[..1]);
+}
+
+#[tokio::test]
+async fn a_failure_outlives_its_run_until_a_later_one_does_the_task() {
+    let store = Fixture::with(vec![entry("a", 0, 1), entry("a", 0, 2)]).await;
+    for lease in store.lease(ALL).await {
+        let failure = Failure { reason: Reason::Timeout, message: "slow".into(), task: lease.entry.task.clone() };
+        store.end(lease, End::Failed(failure), Harvest::default()).await;
+    }
+    assert!(store.store.end_run(None).await.unwrap());
+    store.store.open_run(entry("a", 0, 1), Opening::Always).await.unwrap();
+    store.end(store.lease(ALL).await.remove(0), DONE, Harvest::default()).await;
+    let kept = store.store.failures(0).await.unwrap();
+    assert_eq!(
+        kept.iter().map(|failure| (failure.run, &*failure.reason, &*failure.task)).collect::<Vec<_>>(),
+        [(1, "timeout", "2")]
+    );
+
+    assert!(store.store.end_run(None).await.unwrap());
+    store.store.remedy(vec![kept[0].id], Remedy::Retry).await.unwrap();
+    assert!(store.store.open_run(entry("a", 0, 1), Opening::First).await.unwrap().unwrap().resumed);
+    assert_eq!((tasks(&store.lease(ALL).await), store.counts().await.pending()), (vec!["2"], 1));
 }
 
 #[derive(Debug, Clone)]
@@ -134,6 +181,7 @@ enum Step {
     Fail,
     Deliver { bytes: usize },
     Restart,
+    RetryFailures,
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -144,6 +192,7 @@ fn step() -> impl Strategy<Value = Step> {
         1 => Just(Step::Fail),
         1 => (0..8usize).prop_map(|bytes| Step::Deliver { bytes }),
         1 => Just(Step::Restart),
+        1 => Just(Step::RetryFailures),
     ]
 }
 
@@ -170,15 +219,23 @@ async fn follows_the_model(steps: Vec<Step>) {
                 held.clear();
                 store.restart();
             }
+            Step::RetryFailures => {
+                let failures = store.store.failures(0).await.unwrap();
+                store.store.remedy(failures.iter().map(|failure| failure.id).collect(), Remedy::Retry).await.unwrap();
+                queued.extend(failures.into_iter().map(|failure| failure.task));
+                assert_eq!(store.counts().await.total(Group::Failed), 0);
+            }
             _ if held.is_empty() => {}
             step => {
                 let lease = held.remove(0);
                 let task = lease.entry.task.clone();
+                let mut harvest = Harvest::default();
                 let end = match step {
                     Step::Done { links } => {
                         queued.extend(links.iter().filter(|id| seen.insert(**id)).map(u128::to_string));
                         emitted.push(task.clone());
-                        End::Done(Harvest { entries: links.into_iter().map(link).collect(), ..emitting(&task) })
+                        harvest = Harvest { entries: links.into_iter().map(link).collect(), ..emitting(&task) };
+                        DONE
                     }
                     Step::Retry => End::Retry(Entry { due: Some(Timestamp::UNIX_EPOCH), ..lease.entry.clone() }),
                     _ => End::Failed(Failure { reason: Reason::Timeout, message: String::new(), task: task.clone() }),
@@ -186,7 +243,7 @@ async fn follows_the_model(steps: Vec<Step>) {
                 if !matches!(end, End::Retry(_)) {
                     queued.remove(&task);
                 }
-                assert_eq!(store.end(lease, end).await, Verdict::Accepted);
+                assert_eq!(store.end(lease, end, harvest).await, Verdict::Accepted);
             }
         }
         let counts = store.counts().await;

@@ -30,6 +30,17 @@ pub fn expand(mut block: ItemImpl) -> Result<TokenStream> {
     let start = start(&block, &callbacks)?;
     let describe = method(&block, "describe")
         .map(|signature| quote_spanned!(signature.span()=> Self::describe(self, description)?;));
+    let prepare = method(&block, "prepare").map(|signature| {
+        quote_spanned! {signature.span()=>
+            fn __prepares(&self) -> bool {
+                true
+            }
+
+            fn __prepare(&self, attempt: &mut ::silkpen_sdk::Attempt) -> ::silkpen_sdk::Result<()> {
+                Self::prepare(self, attempt)
+            }
+        }
+    });
     let declarations = callbacks.iter().map(Callback::declaration);
     let methods = callbacks.iter().map(Callback::method);
     let listings = callbacks.iter().map(Callback::listing);
@@ -54,8 +65,15 @@ pub fn expand(mut block: ItemImpl) -> Result<TokenStream> {
                 #start
             }
 
-            fn __handle(&self, callback: &str, state: &str) -> ::silkpen_sdk::Result<()> {
-                match callback {
+            #prepare
+
+            fn __handle(
+                &self,
+                callback: &str,
+                state: &str,
+                failure: ::std::option::Option<&::silkpen_sdk::Failure>,
+            ) -> ::silkpen_sdk::Result<()> {
+                match (callback, failure) {
                     #(#arms)*
                     _ => ::silkpen_sdk::bail!("the spider has no callback `{}`", callback),
                 }
@@ -94,6 +112,7 @@ fn method<'a>(block: &'a ItemImpl, name: &str) -> Option<&'a Signature> {
 enum Kind {
     Page,
     Step,
+    Failure,
 }
 
 struct Callback {
@@ -103,7 +122,7 @@ struct Callback {
 }
 
 impl Callback {
-    /// `None` for a method that is no callback: a helper, `start` or `describe`.
+    /// `None` for a method that is no callback: a helper, `start`, `describe` or `prepare`.
     fn of(method: &ImplItemFn) -> Result<Option<Self>> {
         let signature = &method.sig;
         let is_step = method.attrs.iter().any(|attribute| attribute.path().is_ident("step"));
@@ -111,6 +130,9 @@ impl Callback {
         let (kind, state) = match arguments.as_slice() {
             state if is_step => (Kind::Step, state),
             [Type::Reference(page), state @ ..] if named(&page.elem, "Page").is_some() => (Kind::Page, state),
+            [Type::Reference(failure), state @ ..] if named(&failure.elem, "Failure").is_some() => {
+                (Kind::Failure, state)
+            }
             _ => return Ok(None),
         };
         let fits = signature.receiver().is_some()
@@ -119,12 +141,12 @@ impl Callback {
             && state.len() <= 1
             && !matches!(state, [Type::Reference(_) | Type::ImplTrait(_)]);
         match kind {
-            Kind::Page if !fits => Ok(None),
+            Kind::Page | Kind::Failure if !fits => Ok(None),
             Kind::Step if !fits => Err(Error::new_spanned(
                 signature,
                 "a step is `fn name(&self) -> Result<()>`, with at most one more argument: its state, by value",
             )),
-            _ if signature.ident == "start" || signature.ident == "describe" => {
+            _ if ["start", "describe", "prepare"].iter().any(|hook| signature.ident == hook) => {
                 Err(Error::new_spanned(&signature.ident, "the host calls this name itself: give the callback another"))
             }
             _ => {
@@ -152,6 +174,7 @@ impl Callback {
         let kind = match self.kind {
             Kind::Page => quote!(::silkpen_sdk::Page),
             Kind::Step => quote!(::silkpen_sdk::Step),
+            Kind::Failure => quote!(::silkpen_sdk::Failure),
         };
         quote! {
             #conditions
@@ -177,9 +200,13 @@ impl Callback {
 
     fn arm(&self) -> TokenStream {
         let (conditions, name, ident) = (self.conditions(), self.name(), &self.method.sig.ident);
-        let page = (self.kind == Kind::Page).then(|| quote!(&::silkpen_sdk::__private::page(),));
+        let (failure, subject) = match self.kind {
+            Kind::Page => (quote!(_), quote!(&::silkpen_sdk::__private::page(),)),
+            Kind::Step => (quote!(_), quote!()),
+            Kind::Failure => (quote!(::std::option::Option::Some(failure)), quote!(failure,)),
+        };
         let state = self.state.as_ref().map(|state| quote!(::silkpen_sdk::__private::state::<#state>(state)?));
-        quote!(#conditions #name => __SilkpenCallbacks::#ident(self, #page #state),)
+        quote!(#conditions (#name, #failure) => __SilkpenCallbacks::#ident(self, #subject #state),)
     }
 }
 

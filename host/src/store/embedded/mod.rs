@@ -1,9 +1,11 @@
 //! The store that needs no server: one SQLite database for each spider, in WAL mode so that commands can read
 //! and steer it while a host runs.
 
+mod failures;
 mod lanes;
 mod ledger;
 mod lock;
+mod notes;
 mod outbox;
 mod queue;
 mod runs;
@@ -21,7 +23,9 @@ pub use lock::HostLock;
 
 use self::lanes::Lanes;
 use self::ledger::Ledger;
-use super::{Commit, Cursor, Entry, Grant, Opened, Opening, Pending, Status, Store, Verdict, Want};
+use super::{
+    Commit, Cursor, Entry, Grant, KeptFailure, Note, Opened, Opening, Pending, Remedy, Status, Store, Verdict, Want,
+};
 use crate::problem::Reason;
 
 /// Kept in SQLite's `user_version`.
@@ -137,8 +141,12 @@ impl Store for Embedded {
         self.write(move |ledger| ledger.lease(want)).await
     }
 
-    async fn commit(&self, commits: Vec<Commit>) -> Result<Vec<Verdict>> {
-        self.write(move |ledger| commits.iter().map(|commit| ledger.commit(commit)).collect()).await
+    async fn commit(&self, commits: Vec<Commit>, notes: Vec<Note>) -> Result<Vec<Verdict>> {
+        self.write(move |ledger| {
+            notes.iter().try_for_each(|note| ledger.save_note(note))?;
+            commits.iter().map(|commit| ledger.commit(commit)).collect()
+        })
+        .await
     }
 
     async fn end_run(&self, cut: Option<Reason>) -> Result<bool> {
@@ -172,6 +180,18 @@ impl Store for Embedded {
     async fn drop_output(&self, output: &str) -> Result<bool> {
         let output = output.to_owned();
         self.write(move |ledger| ledger.drop_output(&output)).await
+    }
+
+    async fn failures(&self, after: u64) -> Result<Vec<KeptFailure>> {
+        self.read(move |ledger| ledger.failures(after)).await
+    }
+
+    async fn remedy(&self, ids: Vec<u64>, remedy: Remedy) -> Result<()> {
+        self.write(move |ledger| ledger.remedy(&ids, remedy)).await
+    }
+
+    async fn clear_notes(&self) -> Result<()> {
+        self.write(|ledger| ledger.execute("DELETE FROM notes", []).map(drop)).await
     }
 
     async fn status(&self) -> Result<Status> {

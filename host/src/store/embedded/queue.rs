@@ -57,11 +57,13 @@ impl Ledger<'_> {
     }
 
     pub fn lease(&mut self, want: Want) -> Result<Grant> {
+        let mut notes = Vec::new();
         if !self.lanes.loaded {
             self.load_lanes()?;
+            notes = self.notes()?;
         }
         self.promote()?;
-        let sql = "SELECT coalesce(sum(amount), 0) FROM counts WHERE run = ? AND name = ?";
+        let sql = "SELECT coalesce(sum(amount), 0) FROM counts WHERE run = ? AND name = ? AND detail = ''";
         let pages_done = self.value::<i64>(sql, (self.totals.run, Group::Done.name()))? as u64;
         let pages_left =
             want.max_pages.map_or(u64::MAX, |max| max.saturating_sub(pages_done + self.lanes.leased() as u64));
@@ -87,6 +89,7 @@ impl Ledger<'_> {
             queue_bytes: self.totals.task_bytes as u64,
             backlog_bytes: self.backlog_bytes()?,
             pages_done,
+            notes,
             next_due: next_due.map(Timestamp::from_millisecond).transpose()?,
         })
     }
@@ -154,22 +157,15 @@ impl Ledger<'_> {
 
         let mut verdict = Verdict::Accepted;
         match &commit.end {
-            End::Done(harvest) if !harvest.landing.map_or(Ok(true), |landing| self.see(landing))? => {
-                verdict = Verdict::Duplicate;
-            }
-            End::Done(harvest) => {
-                harvest.entries.iter().try_for_each(|entry| self.admit(entry))?;
-                harvest.items.iter().try_for_each(|item| self.post(item))?;
-            }
-            End::Retry(again) => self.enqueue(again)?,
-            End::Failed(failure) => {
-                let (run, now, reason) = (self.totals.run, Timestamp::now().as_millisecond(), failure.reason.label());
-                self.execute(
-                    "INSERT INTO failures VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    (run, now, reason, &failure.message, &entry.lane, rank(entry), entry.fingerprint, &failure.task),
-                )?;
-            }
-            End::Skipped(_) => {}
+            End::Done { landing: Some(landing), .. } if !self.see(*landing)? => verdict = Verdict::Duplicate,
+            End::Retry(again) | End::Postponed(again) => self.enqueue(again)?,
+            End::Failed(failure) => self.keep_failure(entry, failure)?,
+            End::Done { .. } | End::Skipped(_) => {}
+        }
+        if verdict == Verdict::Accepted {
+            commit.harvest.entries.iter().try_for_each(|entry| self.admit(entry))?;
+            commit.harvest.items.iter().try_for_each(|item| self.post(item))?;
+            commit.harvest.notes.iter().try_for_each(|note| self.save_note(note))?;
         }
         self.counts.tally(commit, verdict);
         Ok(verdict)

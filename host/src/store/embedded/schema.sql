@@ -55,6 +55,14 @@ CREATE TABLE failures (
     task TEXT NOT NULL
 );
 
+CREATE TABLE notes (
+    session TEXT NOT NULL,
+    key TEXT NOT NULL,
+    ordinal INTEGER NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (session, key)
+) WITHOUT ROWID;
+
 CREATE TABLE runs (id INTEGER PRIMARY KEY, started INTEGER NOT NULL, ended INTEGER);
 
 CREATE TABLE counts (
