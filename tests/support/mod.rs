@@ -7,8 +7,8 @@ mod site;
 use std::time::{Duration, Instant};
 
 pub use nginx::Nginx;
-pub use project::{Project, Running, crawl};
-pub use site::{Reply, Site, leaf, page, redirect, tree_page};
+pub use project::{Done, Project, Running, crawl};
+pub use site::{Hit, Reply, Site, leaf, page, redirect, tree_page};
 
 /// Waits for something that is bound to happen.
 #[track_caller]

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::Once;
+use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -33,7 +33,7 @@ impl Project {
         String::from_utf8_lossy(&fs::read(self.path(name)).unwrap_or_default()).into_owned()
     }
 
-    /// Adds a spider that doesn't wait between requests. `component` is `rules`, or one of `tests/spiders`.
+    /// Adds a spider that doesn't wait between requests. `component` is `rules`, or as for [`Self::component`].
     pub fn spider(&self, name: &str, component: &str, url: &str, config: &str) -> &Self {
         if !self.path("silkpen.toml").exists() {
             self.write("silkpen.toml", "[defaults.fetch]\ndelay = \"0s\"\n");
@@ -44,7 +44,7 @@ impl Project {
                 if config.contains("settings") { "" } else { "settings.fields.title = \"title\"\n" },
             ),
             built => {
-                self.write(&format!("plugins/{built}.wasm"), test_spider(built));
+                self.component(built);
                 (format!("{built}.wasm"), "")
             }
         };
@@ -52,6 +52,11 @@ impl Project {
             &format!("plugins/{name}.toml"),
             format!("component = {component:?}\nstart_urls = [{url:?}]\n{settings}{config}"),
         )
+    }
+
+    /// Adds the built component of a spider in `tests/spiders`, or of an example.
+    pub fn component(&self, name: &str) -> &Self {
+        self.write(&format!("plugins/{name}.wasm"), built(name))
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -88,10 +93,16 @@ fn silkpen(folder: &Path, arguments: &[&str]) -> Command {
     command
 }
 
-fn test_spider(name: &str) -> Vec<u8> {
-    static BUILD: Once = Once::new();
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/spiders");
-    BUILD.call_once(|| assert!(silkpen(&folder, &["build"]).status().unwrap().success()));
+fn built(name: &str) -> Vec<u8> {
+    static BUILT: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    let folders = ["../tests/spiders", ".."].map(|folder| Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
+    let folder = folders.iter().find(|folder| folder.join("plugins").join(name).is_dir()).unwrap();
+    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    if !built.iter().any(|done| done == name) {
+        let output = silkpen(folder, &["build", name]).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        built.push(name.to_owned());
+    }
     fs::read(folder.join(format!("plugins/{name}.wasm"))).unwrap()
 }
 

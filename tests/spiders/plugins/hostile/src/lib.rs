@@ -2,8 +2,8 @@
 
 use std::hint::black_box;
 
-use silkpen_sdk::prelude::*;
 use silkpen_sdk::Record;
+use silkpen_sdk::prelude::*;
 
 #[derive(Deserialize)]
 struct Hostile {

@@ -16,6 +16,7 @@ struct Seen {
     title: String,
     number: Option<u32>,
     run: u64,
+    lastmod: Option<String>,
 }
 
 #[spider]
@@ -42,6 +43,6 @@ impl Probe {
             let priority = link.attr("data-priority").map_or(Ok(0), |text| text.parse())?;
             Request::get(link.attr("href").context("no href")?).priority(priority).queue(Self::parse.with(None))?;
         }
-        emit(Seen { label: self.label.clone(), title, number, run: run_id() })
+        emit(Seen { label: self.label.clone(), title, number, run: run_id(), lastmod: page.lastmod() })
     }
 }
