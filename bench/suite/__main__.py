@@ -4,10 +4,10 @@ import argparse
 import signal
 import sys
 
-from . import crawl
+from . import crawl, proxies
 from .tools import Failure
 
-BENCHMARKS = {"crawl": crawl}
+BENCHMARKS = {"crawl": crawl, "proxies": proxies}
 
 
 def main() -> int:

@@ -10,6 +10,7 @@ pub mod observe;
 pub mod output;
 pub mod problem;
 pub mod project;
+pub mod redis_server;
 pub mod sandbox;
 pub mod schema;
 pub mod store;

@@ -1,13 +1,20 @@
 //! Sites to crawl, and projects to crawl them from.
 
+mod authority;
+mod daemon;
 mod nginx;
 mod project;
+mod proxy;
+mod redis;
 mod site;
 
 use std::time::{Duration, Instant};
 
+pub use authority::Authority;
 pub use nginx::Nginx;
 pub use project::{Done, Project, Running, crawl};
+pub use proxy::Proxy;
+pub use redis::Redis;
 pub use site::{Hit, Reply, Site, leaf, page, redirect, tree_page};
 
 /// Waits for something that is bound to happen.

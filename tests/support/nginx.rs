@@ -1,15 +1,15 @@
 //! A real nginx on loopback, for as long as a test needs it.
 
-use std::net::TcpStream;
-use std::process::{Child, Command};
+use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::{eventually, free_port};
+use super::daemon::Daemon;
+use super::free_port;
 
 pub struct Nginx {
     pub port: u16,
-    process: Child,
+    _process: Daemon,
     _folder: TempDir,
 }
 
@@ -26,18 +26,8 @@ impl Nginx {
                      server {{ listen 127.0.0.1:{port} {listen}; {server} }} }}"
         );
         std::fs::write(folder.path().join("nginx.conf"), config).unwrap();
-        let path = format!("{}:/usr/sbin", std::env::var("PATH").unwrap());
         let mut command = Command::new("nginx");
-        command.env("PATH", path).arg("-p").arg(folder.path()).args(["-c", "nginx.conf", "-e", "error.log"]);
-        let process = command.spawn().expect("nginx is installed; scripts/test does that");
-        eventually("nginx listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
-        Self { port, process, _folder: folder }
-    }
-}
-
-impl Drop for Nginx {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+        command.arg("-p").arg(folder.path()).args(["-c", "nginx.conf", "-e", "error.log"]);
+        Self { port, _process: Daemon::start(&mut command, port), _folder: folder }
     }
 }

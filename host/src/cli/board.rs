@@ -67,6 +67,9 @@ impl Board {
                     for failing in status.outputs.iter().filter(|output| output.error.is_some() && !output.removed) {
                         line += &format!("; {}", printable(&failing.to_string()));
                     }
+                    if let Some(waiting) = spider.waiting() {
+                        line += &format!("; {}", printable(&spider.config.secrets.hide(&waiting)));
+                    }
                     match bar {
                         Some(bar) => bar.set_message(line),
                         None => tell(&line),

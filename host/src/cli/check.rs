@@ -7,12 +7,13 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Outcome, Overrides, complaint, tell};
-use crate::config::Project;
+use crate::config::{Project, ProxySource, Proxying};
 use crate::engine::{Checked, Host};
+use crate::fetch::describe_pool;
 use crate::observe::printable;
 use crate::store::Embedded;
 
-/// Check configs, plugins and outputs, and show each spider's effective config
+/// Check configs, plugins, outputs and proxy pools, and show each spider's effective config
 #[derive(Debug, clap::Args)]
 pub struct Check {
     /// The spiders to check [default: all]
@@ -31,7 +32,10 @@ impl Check {
             let checked = async {
                 let checked = host.check(Arc::new(config?), None).await?;
                 Embedded::existing(&project.state, &name)?;
-                Ok(checked)
+                if let Some(Proxying { source: ProxySource::Pool(pool), .. }) = &checked.config.proxy {
+                    tell(&format!("{name}: {}", printable(&secrets.hide(&describe_pool(pool).await?))));
+                }
+                anyhow::Ok(checked)
             };
             match checked.await {
                 Ok(checked) => {

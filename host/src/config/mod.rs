@@ -2,6 +2,7 @@
 //!
 //! To add a key, read it in `spider.rs`, give its default in `defaults.toml` and describe it in `docs/config.md`.
 
+mod authorities;
 mod claims;
 mod environment;
 mod headers;
@@ -10,6 +11,7 @@ mod layers;
 mod model;
 mod outputs;
 mod project;
+mod proxy;
 mod reader;
 mod report;
 mod secrets;
@@ -24,6 +26,7 @@ use std::path::Path;
 pub use layers::Override;
 pub use model::*;
 pub use project::Project;
+pub use proxy::{ProxyPool, ProxyProtocol, ProxySource, ProxyUrl, Proxying};
 pub use secrets::Secrets;
 pub use spider::check_name;
 

@@ -7,7 +7,7 @@ use regex::Regex;
 use reqwest::header::{HeaderMap, HeaderValue};
 use url::{Host, Url};
 
-use super::Secrets;
+use super::{Proxying, Secrets};
 
 /// Everything that one spider runs with. Paths are already joined to the project's folder.
 #[derive(Debug)]
@@ -17,6 +17,8 @@ pub struct SpiderConfig {
     pub start_urls: Vec<Url>,
     pub scope: Scope,
     pub fetch: Fetch,
+    /// `None` crawls directly.
+    pub proxy: Option<Proxying>,
     pub limits: Limits,
     pub log: Log,
     pub outputs: Vec<Output>,
@@ -68,6 +70,16 @@ pub struct Fetch {
     pub max_body: usize,
     pub max_redirects: u32,
     pub allow_private: Vec<PrivateRule>,
+    pub budget: BudgetScope,
+    /// The authorities that are trusted beside the system's.
+    pub ca: Option<rustls::RootCertStore>,
+}
+
+/// What one politeness budget covers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BudgetScope {
+    Host,
+    HostAndProxy,
 }
 
 /// An entry of `fetch.allow_private`.

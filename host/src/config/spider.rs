@@ -11,7 +11,10 @@ use super::reader::{Findings, Reader};
 use super::report::Report;
 use super::tree::{Node, Origin, Value, join};
 use super::values::{choice, count, duration, flag, path, pattern, size, time_limit, word};
-use super::{Component, Fetch, Limits, Log, LogFormat, Scope, Secrets, SpiderConfig, Usage, headers, hosts, outputs};
+use super::{
+    BudgetScope, Component, Fetch, Limits, Log, LogFormat, Scope, Secrets, SpiderConfig, Usage, authorities, headers,
+    hosts, outputs, proxy,
+};
 
 /// A config that may still have problems. Defaults stand in for its bad values.
 pub struct Draft {
@@ -41,12 +44,13 @@ pub fn check_name(name: &str) -> Result<(), Usage> {
 pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draft {
     let mut findings = RefCell::new(Findings::default());
     let from_environment = environment::expand(&mut tree, lookup, &mut findings.get_mut().report);
+    proxy::mask(&mut tree);
     let reader = Reader::new(&tree, &findings);
 
     let component = reader.optional("component", word).unwrap_or_else(|| format!("{name}.wasm"));
     let (start_urls, hosts) = hosts::read(&reader);
     let (outputs, output_origins) = outputs::read(&reader, name, root);
-    let fetch = fetch(&reader);
+    let fetch = fetch(&reader, root);
     let secrets = Secrets::new(from_environment.into_iter().chain(headers::secrets(&fetch.headers)));
     let config = SpiderConfig {
         name: name.into(),
@@ -65,6 +69,7 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
             max_pages: reader.optional("scope.max_pages", count(1, 1_000_000_000_000)),
         },
         fetch,
+        proxy: proxy::read(&reader),
         limits: limits(&reader),
         log: log(&reader),
         outputs,
@@ -77,7 +82,7 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
     Draft { config, output_origins, report: findings.report, known_keys: findings.keys }
 }
 
-fn fetch(reader: &Reader<'_>) -> Fetch {
+fn fetch(reader: &Reader<'_>, root: &Path) -> Fetch {
     Fetch {
         user_agent: reader.get("fetch.user_agent", headers::user_agent),
         headers: headers::read(reader),
@@ -92,6 +97,9 @@ fn fetch(reader: &Reader<'_>) -> Fetch {
         max_body: reader.get("fetch.max_body", size(1, 2 * GIB)),
         max_redirects: reader.get("fetch.max_redirects", count(0, 100)),
         allow_private: reader.list("fetch.allow_private", hosts::private_rule),
+        budget: reader
+            .get("fetch.budget", choice(&[("host", BudgetScope::Host), ("proxy", BudgetScope::HostAndProxy)])),
+        ca: reader.optional("fetch.ca", |file| authorities::read(root, file)),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -69,12 +69,8 @@ impl Node {
 
     /// Reads `root/name`, if there is such a file.
     pub fn read(root: &Path, name: &str) -> Result<Option<Self>, Usage> {
-        let mut text = String::new();
-        let read = File::open(root.join(name)).and_then(|file| {
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file).read_to_string(&mut text)
-        });
-        match read {
-            Ok(_) => Self::parse(name, &text.replace("\r\n", "\n")).map(Some),
+        match read_text(&root.join(name)) {
+            Ok(text) => Self::parse(name, &text.replace("\r\n", "\n")).map(Some),
             Err(error) => match error.kind() {
                 io::ErrorKind::NotFound => Ok(None),
                 io::ErrorKind::InvalidData => Err(Usage(format!("{name}: the file is not UTF-8; save it as UTF-8"))),
@@ -144,6 +140,10 @@ impl Node {
             }
         }
     }
+}
+
+pub fn read_text(path: &Path) -> io::Result<String> {
+    io::read_to_string(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?))
 }
 
 /// `parent.key`, with `key` quoted where TOML needs that.

@@ -104,6 +104,11 @@ impl Host {
 }
 
 impl Spider {
+    /// Says why, while its requests can't be sent.
+    pub fn waiting(&self) -> Option<String> {
+        self.fetcher.waiting()
+    }
+
     /// Waits until there is a run to work on.
     pub async fn next_run(&self) -> Result<Opened> {
         let opening = if self.mode == Mode::Once { Opening::Always } else { Opening::First };

@@ -92,7 +92,7 @@ impl Run {
     async fn turn(self: &Arc<Self>, stop: &CancellationToken) -> Result<Halt> {
         let Spider { config, store, fetcher, delivery, logs, mode, .. } = &*self.spider;
         let window = config.fetch.concurrency * LEASES_PER_SLOT * 2;
-        let (per_lane, max_pages) = (config.fetch.per_host * LEASES_PER_SLOT, config.scope.max_pages);
+        let max_pages = config.scope.max_pages;
         let (mut out, mut paused, mut flushed) = (0, true, Instant::now());
         loop {
             out -= self.commit().await?;
@@ -104,6 +104,7 @@ impl Run {
             }
 
             let tasks = if paused { 0 } else { window - out };
+            let per_lane = fetcher.per_host() * LEASES_PER_SLOT;
             let Grant { leases, queued, queue_bytes, backlog_bytes, pages_done, next_due, notes } =
                 store.lease(Want { tasks, per_lane, max_pages }).await?;
             fetcher.sessions.restore(notes);

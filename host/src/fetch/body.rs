@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use bytes::Bytes;
 use bytesize::ByteSize;
 use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
-use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap};
+use reqwest::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, TRANSFER_ENCODING};
 
 use super::errors;
 use crate::document::{Document, Kind};
@@ -84,8 +84,12 @@ impl Raw {
         hold: &mut Hold,
     ) -> Result<bool, Problem> {
         while self.bytes().len() < target {
-            let Some(chunk) = response.chunk().await.map_err(|error| errors::explain(&error))? else {
-                return Ok(false);
+            let chunk = match response.chunk().await {
+                Ok(Some(chunk)) => chunk,
+                Err(error) if !(ends_at_close(response) && errors::is_unexpected_end(&error)) => {
+                    return Err(errors::explain(&error));
+                }
+                Ok(None) | Err(_) => return Ok(false),
             };
             hold.grow(chunk.len()).await;
             if self.bytes().is_empty() {
@@ -105,6 +109,12 @@ impl Raw {
     fn finish(self) -> Bytes {
         if self.joined.is_empty() { self.first } else { self.joined.into() }
     }
+}
+
+/// Many servers end such a body without TLS's close_notify, and browsers take it as whole, as they do without TLS.
+fn ends_at_close(response: &reqwest::Response) -> bool {
+    let has_length = [CONTENT_LENGTH, TRANSFER_ENCODING].iter().any(|name| response.headers().contains_key(name));
+    response.version() <= reqwest::Version::HTTP_11 && !has_length
 }
 
 /// Refuses a binary file by its first bytes. A gzip file of XML is how sitemaps come, so that is unpacked.

@@ -12,7 +12,13 @@ pub fn explain(error: &reqwest::Error) -> Problem {
             return problem.clone();
         }
         if let Some(tls) = cause.downcast_ref::<rustls::Error>() {
-            return Problem::new(Reason::Tls, format!("TLS failed: {tls}"));
+            let advice = match tls {
+                rustls::Error::InvalidCertificate(_) => {
+                    ". A certificate must be in date, be for this host, and come from a public authority or one in `fetch.ca`"
+                }
+                _ => "",
+            };
+            return Problem::new(Reason::Tls, format!("TLS failed: {tls}{advice}"));
         }
         // An `io::Error` hides the error that it wraps from `source`.
         let wrapped = cause.downcast_ref::<io::Error>().and_then(|io| Some(io.get_ref()? as &(dyn Error + 'static)));
@@ -22,4 +28,9 @@ pub fn explain(error: &reqwest::Error) -> Problem {
             None => return Problem::new(Reason::BrokenResponse, format!("the response is cut or malformed: {cause}")),
         }
     }
+}
+
+pub fn is_unexpected_end(error: &reqwest::Error) -> bool {
+    std::iter::successors(error.source(), |&cause| cause.source())
+        .any(|cause| cause.downcast_ref::<io::Error>().is_some_and(|io| io.kind() == io::ErrorKind::UnexpectedEof))
 }

@@ -19,11 +19,12 @@ use url::{Origin, Url};
 use super::address::AddressRule;
 use super::body::{self, Wanted};
 use super::client::Network;
-use super::errors;
+use super::exit::{Exit, Way};
 use super::hop::{Hop, host_and_port};
 use super::pace::Signal;
 use super::politeness::{Politeness, Turn};
-use crate::config::SpiderConfig;
+use super::proxy::Journey;
+use crate::config::{BudgetScope, SpiderConfig};
 use crate::document::Document;
 use crate::memory::{Hold, Pool};
 use crate::observe::{Logs, log};
@@ -51,6 +52,7 @@ pub struct Response {
     /// The session's epoch when the request was sent.
     pub epoch: u64,
     began: Instant,
+    proxy: Option<Arc<str>>,
     _hold: Hold,
 }
 
@@ -74,7 +76,7 @@ pub trait Prepare: Sync {
 
 pub struct Exchange {
     config: Arc<SpiderConfig>,
-    client: reqwest::Client,
+    pub exit: Exit,
     addresses: AddressRule,
     politeness: Politeness,
     /// The passwords in the start URLs. The spider gets its URLs without them.
@@ -87,7 +89,7 @@ impl Exchange {
     pub fn new(config: Arc<SpiderConfig>, network: &Network, logs: Logs) -> anyhow::Result<Self> {
         let addresses = AddressRule::new(&config);
         Ok(Self {
-            client: network.client(addresses.clone())?,
+            exit: Exit::new(&config, network, &addresses, &logs)?,
             addresses,
             politeness: Politeness::new(network.budgets.clone(), &config.fetch),
             logins: config.start_urls.iter().filter_map(|url| Some((url.origin(), basic_login(url)?))).collect(),
@@ -105,7 +107,35 @@ impl Exchange {
         prepare: Option<(&dyn Prepare, &Request)>,
     ) -> Result<Answer, Problem> {
         self.addresses.check(&hop.url)?;
-        let turn = self.turn(hop, crawl_delay).await?;
+        let mut journey = match &self.exit {
+            Exit::Proxies(proxies) => Journey::new(proxies, hop),
+            Exit::Direct(client) => {
+                let turn = self.turn(hop, None, crawl_delay).await?;
+                return self.send_by(Way::Direct(client), hop, turn, wanted, prepare).await?;
+            }
+        };
+        loop {
+            let route = journey.route().await?;
+            let turn = self.turn(hop, Some(&**route.label()), crawl_delay).await?;
+            if journey.is_open(&route) {
+                let began = Instant::now();
+                let answer = self.send_by(Way::Proxy(&journey, &route), hop, turn, wanted, prepare).await?;
+                if let Some(answer) = journey.settle(route, began.elapsed(), answer).await {
+                    return answer;
+                }
+            }
+        }
+    }
+
+    /// The outer error is the spider's hook's, after which nothing was sent.
+    async fn send_by(
+        &self,
+        way: Way<'_>,
+        hop: &Hop<'_>,
+        turn: Turn,
+        wanted: Wanted,
+        prepare: Option<(&dyn Prepare, &Request)>,
+    ) -> Result<Result<Answer, Problem>, Problem> {
         // Signed after the wait for the turn, a request is as fresh as it can be.
         let prepared = match prepare {
             Some((hook, request)) => Some(hook.prepare(request).await?),
@@ -120,7 +150,7 @@ impl Exchange {
         let mut status = None;
         let answer = tokio::time::timeout(
             timeout,
-            self.converse(hop, prepared.as_ref().unwrap_or(hop), &turn, wanted, &mut status),
+            self.converse(way, hop, prepared.as_ref().unwrap_or(hop), &turn, wanted, &mut status),
         )
         .await
         .unwrap_or_else(|_| {
@@ -136,22 +166,34 @@ impl Exchange {
                 (None, None, Some(problem.message.as_str()).filter(|_| !matches!(problem.reason, Reason::Status(_))))
             }
         };
-        log!(self.logs, "responses", status, ms, bytes, proxy = "none", url, location, error);
-        answer
+        let proxy = way.proxy().map_or("none", |label| label);
+        log!(self.logs, "responses", status, ms, bytes, proxy, url, location, error);
+        Ok(answer)
     }
 
     /// Notes that the spider took this response for a ban page.
     pub fn report_ban(&self, response: &Response) {
-        self.politeness.report_refusal(&host_and_port(&response.url), response.began);
+        self.politeness.report_refusal(&self.budget(&response.url, response.proxy.as_deref()), response.began);
+        if let (Exit::Proxies(proxies), Some(label)) = (&self.exit, &response.proxy) {
+            proxies.report_ban(label, &host_and_port(&response.url));
+        }
     }
 
-    async fn turn(&self, hop: &Hop<'_>, crawl_delay: Duration) -> Result<Turn, Problem> {
+    /// The name of the politeness budget that a request draws on.
+    fn budget(&self, url: &Url, proxy: Option<&str>) -> String {
+        match (self.config.fetch.budget, proxy) {
+            (BudgetScope::HostAndProxy, Some(proxy)) => format!("{} {proxy}", host_and_port(url)),
+            _ => host_and_port(url),
+        }
+    }
+
+    async fn turn(&self, hop: &Hop<'_>, proxy: Option<&str>, crawl_delay: Duration) -> Result<Turn, Problem> {
         let is_held = || hop.is_gated && hop.session.open_epoch().is_none();
         loop {
             if is_held() && tokio::time::timeout(LOGIN_WAIT, hop.session.opened()).await.is_err() {
                 return Err(Problem::new(Reason::LoggingIn, "its session is logging in"));
             }
-            let turn = self.politeness.turn(&host_and_port(&hop.url), crawl_delay).await;
+            let turn = self.politeness.turn(&self.budget(&hop.url, proxy), crawl_delay).await;
             if !is_held() {
                 return Ok(turn);
             }
@@ -161,6 +203,7 @@ impl Exchange {
     /// `sent` is `hop` as the spider's hook has left it.
     async fn converse(
         &self,
+        way: Way<'_>,
         hop: &Hop<'_>,
         sent: &Hop<'_>,
         turn: &Turn,
@@ -168,11 +211,11 @@ impl Exchange {
         seen_status: &mut Option<u64>,
     ) -> Result<Answer, Problem> {
         let (began, epoch) = (Instant::now(), *hop.epoch.get_or_init(|| hop.session.epoch()));
-        let mut request = self.client.request(sent.method.clone(), sent.url.clone()).headers(self.headers(sent));
+        let mut request = way.client().request(sent.method.clone(), sent.url.clone()).headers(self.headers(sent));
         if let Some(body) = &sent.body {
             request = request.body(body.clone());
         }
-        let mut response = request.send().await.map_err(|error| errors::explain(&error))?;
+        let mut response = way.send(request).await?;
         if self.config.fetch.cookies {
             hop.session.receive_cookies(&hop.url, response.headers());
         }
@@ -198,7 +241,16 @@ impl Exchange {
         let mut hold = self.bodies.hold();
         let body = body::read(&mut response, wanted, &mut hold).await?;
         let headers = std::mem::take(response.headers_mut());
-        Ok(Answer::Page(Box::new(Response { url: hop.url.clone(), status, headers, body, epoch, began, _hold: hold })))
+        Ok(Answer::Page(Box::new(Response {
+            proxy: way.proxy().cloned(),
+            url: hop.url.clone(),
+            status,
+            headers,
+            body,
+            epoch,
+            began,
+            _hold: hold,
+        })))
     }
 
     fn headers(&self, hop: &Hop) -> HeaderMap {

@@ -7,9 +7,11 @@ mod client;
 mod cookies;
 mod errors;
 mod exchange;
+mod exit;
 mod hop;
 mod pace;
 mod politeness;
+mod proxy;
 mod registry;
 mod robots;
 mod scope;
@@ -27,6 +29,7 @@ use url::{Position, Url};
 pub use client::Network;
 pub use exchange::{Prepare, Response};
 pub use hop::{host_and_port, is_web, without_credentials};
+pub use proxy::describe_pool;
 pub use scope::judge_link;
 pub use session::{Expiry, Session, Sessions};
 
@@ -35,7 +38,7 @@ use self::exchange::{Answer, Exchange};
 use self::hop::Hop;
 use self::registry::Registry;
 use self::robots::Robots;
-use crate::config::SpiderConfig;
+use crate::config::{BudgetScope, SpiderConfig};
 use crate::observe::Logs;
 use crate::problem::{Fate, Problem, Reason};
 use crate::task::{Request, Task};
@@ -92,6 +95,20 @@ impl Fetcher {
         }
         let message = format!("it redirects more than {} times (`fetch.max_redirects`)", fetch.max_redirects);
         Err(Problem::new(Reason::Redirects, message))
+    }
+
+    /// Says why, while requests wait for a proxy.
+    pub fn waiting(&self) -> Option<String> {
+        self.exchange.exit.proxies()?.waiting()
+    }
+
+    /// The most requests that politeness lets this spider have in flight to one host.
+    pub fn per_host(&self) -> usize {
+        let fetch = &self.config.fetch;
+        match self.exchange.exit.proxies().filter(|_| fetch.budget == BudgetScope::HostAndProxy) {
+            Some(proxies) => (fetch.per_host * proxies.count().max(1)).min(fetch.concurrency),
+            None => fetch.per_host,
+        }
     }
 
     /// Notes that the spider took this response for a ban page.
