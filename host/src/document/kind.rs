@@ -9,8 +9,28 @@ use url::Url;
 /// How much of a body is searched for signs of what it is.
 const WINDOW: usize = 1024;
 
-const BINARY_SIGNATURES: [&[u8]; 8] =
-    [b"%PDF-", b"\x89PNG", b"GIF87a", b"GIF89a", b"\xFF\xD8\xFF", b"PK\x03\x04", b"\x1F\x8B", b"\xD0\xCF\x11\xE0"];
+const BINARY_SIGNATURES: [&[u8]; 17] = [
+    b"%PDF-",
+    b"\x89PNG",
+    b"GIF87a",
+    b"GIF89a",
+    b"\xFF\xD8\xFF",
+    b"PK\x03\x04",
+    b"\x1F\x8B",
+    b"\xD0\xCF\x11\xE0",
+    b"Rar!\x1A",
+    b"7z\xBC\xAF",
+    b"\xFD7zXZ",
+    b"\x7FELF",
+    b"OggS\0",
+    b"\x1A\x45\xDF\xA3",
+    b"MZ\x90\0",
+    b"\0\0\0\x18ftyp",
+    b"\0\0\0\x20ftyp",
+];
+
+/// The starts of content types that no server gives to text by default.
+const BINARY_TYPES: [&str; 6] = ["image/", "audio/", "video/", "font/", "application/pdf", "application/zip"];
 
 /// The elements that a page or a fragment of one starts with. Those that are more often the root of an XML
 /// document, such as `data`, `menu` and `search`, are left out.
@@ -52,8 +72,10 @@ impl Kind {
             kind
         } else if window(body).iter().any(|byte| matches!(byte, 0..=8 | 0x0B | 0x0E..=0x1A | 0x1C..=0x1F)) {
             Kind::Binary
-        } else if declared.is_none() && mentions_html(body) {
+        } else if declared != Some(Kind::Text) && mentions_html(body) {
             Kind::Html
+        } else if declared == Some(Kind::Binary) {
+            Kind::Binary
         } else {
             Kind::Text
         }
@@ -121,6 +143,8 @@ fn declared(content_type: &[u8]) -> Option<Kind> {
         Some(Kind::Json)
     } else if essence.starts_with(b"text/") || essence.ends_with(b"javascript") {
         Some(Kind::Text)
+    } else if BINARY_TYPES.iter().any(|start| essence.starts_with(start.as_bytes())) && !essence.ends_with(b"mpegurl") {
+        Some(Kind::Binary)
     } else {
         None
     }

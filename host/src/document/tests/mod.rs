@@ -2,9 +2,13 @@
 
 mod css;
 mod decoding;
+mod forms;
+mod html5lib;
 mod limits;
 mod links;
 mod properties;
+mod refreshes;
+mod sitemaps;
 mod xml;
 mod xpath;
 
@@ -19,6 +23,11 @@ fn document(content_type: &str, body: impl AsRef<[u8]>) -> Document {
 
 fn html(markup: &str) -> Document {
     document("text/html; charset=utf-8", markup)
+}
+
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
 }
 
 fn ample() -> Allowance {
