@@ -3,16 +3,20 @@
 mod support;
 
 mod authoring;
+mod bodies;
 mod crawling;
 mod durability;
 mod examples;
 mod logs;
 mod outputs;
+mod politeness;
 mod proxies;
 mod redirects;
 mod requests;
+mod robots;
 mod sandbox;
 mod sessions;
 mod sitemaps;
 mod spiders;
+mod text;
 mod tls;

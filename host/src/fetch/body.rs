@@ -18,6 +18,7 @@ const SAMPLE: usize = 1024;
 const STEP: usize = 32 << 10;
 /// Browsers refuse a longer stack of encodings too.
 const MAX_CODINGS: usize = 5;
+const ZSTD_BLOCK: usize = 128 << 10;
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 
 #[derive(Debug, Clone, Copy)]
@@ -46,6 +47,10 @@ pub async fn read(response: &mut reqwest::Response, wanted: Wanted, hold: &mut H
     let mut raw = Raw::default();
     let mut more = raw.fill(response, SAMPLE, declared, hold).await?;
     if matches!(wanted, Wanted::Text(_)) {
+        // zstd gives nothing before the end of a block.
+        if more && codings.contains(&Coding::Zstd) {
+            more = raw.fill(response, ZSTD_BLOCK + SAMPLE, declared, hold).await?;
+        }
         judge(response, &mut codings, raw.bytes())?;
     }
     if !cuts && declared.is_some_and(|length| length > limit) {
@@ -144,7 +149,8 @@ fn sample(codings: &[Coding], start: &[u8]) -> Vec<u8> {
 
 /// The encodings in the order in which they were applied. Servers put charsets and worse here, which mean nothing.
 fn codings(headers: &HeaderMap) -> Result<Vec<Coding>, Problem> {
-    let names = headers.get_all(CONTENT_ENCODING).iter().flat_map(|value| value.as_bytes().split(|byte| *byte == b','));
+    let values = headers.get_all(CONTENT_ENCODING).iter().chain(headers.get_all(TRANSFER_ENCODING));
+    let names = values.flat_map(|value| value.as_bytes().split(|byte| *byte == b','));
     let coding = |name: &[u8]| match name.trim_ascii().to_ascii_lowercase().as_slice() {
         b"gzip" | b"x-gzip" => Some(Coding::Gzip),
         b"deflate" => Some(Coding::Deflate),
@@ -191,28 +197,59 @@ fn decoder<'a>(codings: &[Coding], raw: &'a [u8]) -> io::Result<Source<'a>> {
             Coding::Gzip if !is_gzip && !has_zlib_header && start.len() > 1 => continue,
             Coding::Gzip | Coding::Deflate if has_zlib_header => Box::new(ZlibDecoder::new(source)),
             Coding::Deflate if !is_gzip => Box::new(DeflateDecoder::new(source)),
-            Coding::Gzip | Coding::Deflate => Box::new(GzipMembers(Some(GzDecoder::new(source)))),
+            Coding::Gzip | Coding::Deflate => Box::new(Members::Gzip(GzDecoder::new(source).into())),
             Coding::Brotli => Box::new(brotli_decompressor::Decompressor::new(source, STEP)),
-            Coding::Zstd => Box::new(zstd::Decoder::with_buffer(source)?),
+            Coding::Zstd => Box::new(Members::zstd(source)?),
         };
         source = Box::new(BufReader::new(decoded));
     }
     Ok(source)
 }
 
-/// Reads all of a gzip stream's members and, as browsers do, ignores what else follows them.
-struct GzipMembers<'a>(Option<GzDecoder<Source<'a>>>);
+/// Reads all of a stream's members and, as browsers do, ignores what else follows them.
+enum Members<'a> {
+    Gzip(Box<GzDecoder<Source<'a>>>),
+    Zstd(zstd::Decoder<'static, Source<'a>>),
+    Ended,
+}
 
-impl Read for GzipMembers<'_> {
+impl<'a> Members<'a> {
+    fn zstd(source: Source<'a>) -> io::Result<Self> {
+        Ok(Self::Zstd(zstd::Decoder::with_buffer(source)?.single_frame()))
+    }
+
+    /// The buffer may end within a member's magic number, so a part of one counts.
+    fn next(self) -> io::Result<Self> {
+        let (is_gzip, mut source) = match self {
+            Self::Gzip(member) => (true, member.into_inner()),
+            Self::Zstd(frame) => (false, frame.finish()),
+            Self::Ended => return Ok(self),
+        };
+        match source.fill_buf()? {
+            [0x1f] | [0x1f, 0x8b, ..] if is_gzip => Ok(Self::Gzip(GzDecoder::new(source).into())),
+            [0x28 | 0x50..=0x5f] | [0x28, 0xb5, ..] | [0x50..=0x5f, 0x2a, ..] if !is_gzip => Self::zstd(source),
+            _ => Ok(Self::Ended),
+        }
+    }
+}
+
+impl Read for Members<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while let Some(member) = &mut self.0 {
-            let read = member.read(buffer)?;
-            if read > 0 || buffer.is_empty() || !member.get_mut().fill_buf()?.starts_with(GZIP_MAGIC) {
+        loop {
+            let read = match self {
+                Self::Gzip(member) => match member.read(buffer) {
+                    // flate2 gives no message when only the checksum is missing, and then the content is whole.
+                    Err(error) if error.get_ref().is_none() && member.header().is_some() => 0,
+                    read => read.map_err(io::Error::other)?,
+                },
+                Self::Zstd(frame) => frame.read(buffer)?,
+                Self::Ended => return Ok(0),
+            };
+            if read > 0 || buffer.is_empty() {
                 return Ok(read);
             }
-            self.0 = self.0.take().map(|member| GzDecoder::new(member.into_inner()));
+            *self = std::mem::replace(self, Self::Ended).next()?;
         }
-        Ok(0)
     }
 }
 

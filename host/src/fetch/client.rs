@@ -65,6 +65,8 @@ impl Clients {
             .http1_allow_obsolete_multiline_headers_in_responses(true)
             .http1_allow_spaces_after_header_name_in_responses(true)
             .http1_ignore_invalid_headers_in_responses(true)
+            .http1_max_headers(1024)
+            .http2_max_header_list_size(256 << 10)
             .pool_idle_timeout(Duration::from_secs(15))
     }
 }

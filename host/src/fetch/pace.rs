@@ -61,6 +61,11 @@ impl Pace {
             }
             Signal::Answered => {
                 let took = now - began;
+                // A first request has to connect, so it may have reached the host only just before its answer.
+                if self.latency.is_none() {
+                    self.last_began = Some(now);
+                    self.due = self.due.max(now + delay);
+                }
                 let (recent, usual) = self.latency.unwrap_or((took, took));
                 // One slow page is no sign of a slow host, so both it and the average must be high.
                 let slowness = took.min(recent);
@@ -97,6 +102,13 @@ mod tests {
         assert!(gap_after_many(&mut pace, 4, 10, Signal::Refused(None)) >= DELAY * 8);
         assert!(gap_after_many(&mut pace, 20, 10, Signal::Refused(None)) <= MOST_PENALTY + DELAY);
         assert_eq!(gap_after_many(&mut pace, 15, 10, Signal::Answered), DELAY);
+    }
+
+    #[test]
+    fn the_time_to_connect_does_not_shorten_the_first_gap() {
+        let mut pace = Pace::new(Instant::now());
+        assert_eq!(gap_after(&mut pace, 200, Signal::Answered), DELAY + Duration::from_millis(200));
+        assert_eq!(gap_after(&mut pace, 200, Signal::Answered), DELAY);
     }
 
     #[test]
