@@ -4,10 +4,10 @@ import argparse
 import signal
 import sys
 
-from . import crawl, proxies
+from . import crawl, hosts, proxies
 from .tools import Failure
 
-BENCHMARKS = {"crawl": crawl, "proxies": proxies}
+BENCHMARKS = {"crawl": crawl, "hosts": hosts, "proxies": proxies}
 
 
 def main() -> int:
