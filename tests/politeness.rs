@@ -1,7 +1,7 @@
 //! Hosts that refuse, fail or hang.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread::{park, sleep};
+use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::support::{Project, Reply, Site, crawl, eventually, leaf, page};
@@ -72,8 +72,8 @@ fn a_retry_keeps_its_time_and_its_count_through_a_kill() {
 #[test]
 fn a_host_that_hangs_holds_up_no_other() {
     let hanging = Site::new(|hit| {
-        while hit.target != "/" {
-            park();
+        if hit.target != "/" {
+            sleep(Duration::MAX);
         }
         index(500)
     });
