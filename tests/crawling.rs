@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::support::{Project, Reply, Site, crawl, free_port, leaf, numbers, page, redirect, tree_page};
+use crate::support::{Project, Reply, Site, crawl, eventually, free_port, leaf, numbers, page, redirect, tree_page};
 
 #[test]
 fn each_page_is_fetched_once_however_it_is_linked() {
@@ -156,4 +156,29 @@ fn bad_flags_are_refused_before_anything_is_fetched() {
     crawl(&site.url, &["--field", "title=h1"]).exits(2).says("twice");
     crawl(&site.url, &["--set", "fetch.dely=1s"]).exits(2).says("fetch.delay");
     assert_eq!(site.hit_count(), 0);
+}
+
+#[test]
+fn a_crawl_that_goes_nowhere_says_which_query_found_no_link() {
+    crawl(&Site::tree(9).url, &["--follow", "a.nxt"]).exits(0).says("no links were followed: `a.nxt` found none");
+    crawl(&Site::tree(9).url, &["--each", ".nope", "--set", "scope.max_pages=2"])
+        .says("because `.nope` matched nothing");
+}
+
+#[test]
+fn a_crawl_that_waits_for_a_retry_says_why() {
+    let site = Site::new(|_| Reply::new(429, "").header("Retry-After: 120"));
+    let project = Project::new();
+    let host = project.start(&["crawl", &site.url]);
+    eventually("a progress line comes", || host.stderr().contains("retrying in 120 s, because"));
+    host.signal("INT").finish().says("last retry: in 120 s, because the server answered 429");
+}
+
+#[test]
+fn a_run_in_which_the_site_went_down_is_partial() {
+    let site =
+        Site::new(
+            |hit| if hit.target == "/" { page("t", (0..30).map(|n| n.to_string())) } else { Reply::new(504, "") },
+        );
+    crawl(&site.url, &["--set", "fetch.retries=0"]).exits(1).says("30 failed: http-504");
 }

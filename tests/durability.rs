@@ -109,3 +109,19 @@ fn a_run_that_is_resumed_with_another_start_url_crawls_that_too() {
     project.run(&["run", "--once", "--set", &format!("start_urls=['{}', '{}']", first.url, second.url)]).exits(0);
     assert_eq!(project.titles("s"), ["0", "1", "second"]);
 }
+
+#[test]
+fn a_mistyped_start_url_costs_an_unfinished_run_nothing() {
+    let ((site, open), other, project) = (gated_tree(2), Site::new(|_| leaf("other")), Project::new());
+    let host = project.spider("s", "rules", &site.url, "").start(&["run", "--once"]);
+    eventually("the first page is saved", || !project.read("out/s.jsonl").is_empty());
+    drop(host);
+    open.store(true, Ordering::SeqCst);
+    project
+        .run(&["run", "--once", "--set", &format!("start_urls={}", other.url)])
+        .exits(1)
+        .says("1 failed: out-of-scope");
+    project.run(&["retry"]).exits(0);
+    project.run(&["run", "--once"]).exits(0);
+    assert_eq!(project.titles("s"), ["0", "1", "other"]);
+}

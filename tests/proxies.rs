@@ -334,3 +334,35 @@ fn check_counts_a_large_pool_over_tls_with_an_account_that_may_only_scan() {
     check("s3cret").exits(0).says("holds 2500 proxies, 7 for https, and 1 field that can't be read");
     check("s3cret2").exits(1).says("can't be read (`proxy.pool`)");
 }
+
+#[test]
+fn a_session_that_has_logged_in_keeps_its_proxy_across_a_restart() {
+    let proxies = ["a", "b", "c"].map(Proxy::http);
+    let site = Site::new(|hit| match (hit.method.as_str(), hit.header("cookie")) {
+        ("POST", _) => leaf("welcome").header("Set-Cookie: in=1"),
+        (_, None) => Reply::html("<form id=login method=post></form>"),
+        _ => Reply::html("<p class=stock><a href=/1></a><a href=/2></a><a href=/3></a>"),
+    });
+    let addresses = proxies.each_ref().map(|proxy| &*proxy.address);
+    let project = Project::new();
+    project.spider(
+        "s",
+        "members",
+        &site.url,
+        &format!("proxy.urls = {addresses:?}\nsettings = {{ user = '', password = '' }}"),
+    );
+    for _ in 0..3 {
+        project.run(&ONCE).exits(0);
+    }
+    let hits = site.hits();
+    assert_eq!((hits.len(), routes(&hits[1..]).len()), (15, 1));
+}
+
+#[test]
+fn a_sites_name_is_left_for_the_proxy_to_resolve() {
+    let proxy =
+        Site::raw("127.0.0.1", |hit| if hit.method == "OPTIONS" { Reply::new(400, "") } else { leaf(&hit.target) });
+    let project = project("http://shop.invalid/", &[&proxy.host], "fetch.robots = false");
+    project.run(&ONCE).exits(0);
+    assert_eq!(project.titles("s"), ["http://shop.invalid/"]);
+}

@@ -109,3 +109,15 @@ fn secrets_are_sent_but_never_shown() {
         ("/?key=env-key-123", Some("Basic dXNlcjp1cmwtcGFzc3dvcmQ="))
     );
 }
+
+#[test]
+fn source_that_was_edited_after_the_build_is_pointed_out() {
+    let (site, project) = (Site::tree(1), Project::new());
+    project.write("plugins/probe/src/lib.rs", "").spider("s", "probe", &site.url, "settings.label = ''");
+    assert!(!project.run(&["run", "--once"]).stderr.contains("warning"));
+    project
+        .write("plugins/probe/src/deep/more.rs", "")
+        .run(&["run", "--once"])
+        .exits(0)
+        .says("changed since `silkpen build`");
+}

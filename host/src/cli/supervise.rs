@@ -9,9 +9,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::board::Board;
 use super::{Outcome, complaint};
-use crate::config::{Destination, SpiderConfig, Usage};
+use crate::config::{Component, Destination, SpiderConfig, Usage};
 use crate::engine::{Ending, Host, Mode, Spider};
 use crate::observe::printable;
+use crate::project::is_outdated;
 use crate::store::{Embedded, HostLock};
 
 /// Where spiders keep their stores, and their folders of logs.
@@ -76,6 +77,11 @@ impl Supervisor {
     }
 
     async fn load(&self, config: SpiderConfig) -> Result<Arc<Spider>> {
+        if let Component::File(path) = &config.component
+            && is_outdated(path)
+        {
+            self.board.say(&format!("warning: {}: its source has changed since `silkpen build`", config.name));
+        }
         let logs = self.folders.as_ref().map(|folders| folders.logs.join(&config.name));
         let checked = self.host.check(Arc::new(config), logs).await?;
         let (folders, name) = (self.folders.clone(), checked.config.name.clone());

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub use report::{Ending, Report};
@@ -66,6 +67,8 @@ pub struct Spider {
     delivery: Delivery,
     logs: Logs,
     mode: Mode,
+    /// Until when the latest retry waits, and why.
+    retrying: Mutex<Option<(Instant, String)>>,
 }
 
 impl Host {
@@ -99,14 +102,15 @@ impl Host {
         let Checked { config, plugin, outputs, logs } = checked;
         let fetcher = Fetcher::new(config.clone(), &self.network, logs.clone())?;
         let delivery = Delivery::start(&config, outputs, &store, &logs).await?;
-        Ok(Arc::new(Spider { config, store, plugin, fetcher, delivery, logs, mode }))
+        Ok(Arc::new(Spider { config, store, plugin, fetcher, delivery, logs, mode, retrying: Mutex::default() }))
     }
 }
 
 impl Spider {
     /// Says why, while its requests can't be sent.
     pub fn waiting(&self) -> Option<String> {
-        self.fetcher.waiting()
+        let retrying = self.retrying.lock().clone().filter(|(until, _)| *until > Instant::now());
+        self.fetcher.waiting().or(retrying.map(|(_, why)| format!("retrying {why}")))
     }
 
     /// Waits until there is a run to work on.

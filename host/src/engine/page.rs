@@ -152,6 +152,9 @@ impl Job {
         if let Some((query, url)) = effects.unmatched.zip(page).filter(|_| harvest.items.is_empty()) {
             run.clues.lock().unmatched.get_or_insert_with(|| (shortened(&query, 200).into_owned(), url.to_string()));
         }
+        if let Some((query, url)) = effects.linkless.zip(page).filter(|_| task.depth == 0) {
+            run.clues.lock().linkless.get_or_insert_with(|| (shortened(&query, 200).into_owned(), url.to_string()));
+        }
         for item in harvest.items.iter().filter(|_| config.log.items) {
             log!(run.spider.logs, "items", r#type = item.kind.as_str(), item = item.json.as_str());
         }

@@ -1,6 +1,6 @@
 //! A task that didn't get done: it is tried again, waits for a login, fails or is skipped.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
@@ -40,6 +40,9 @@ impl Job {
                     "trying again in {:.1} s: {problem}",
                     wait.as_secs_f64()
                 );
+                let why = format!("in {:.0} s, because {}", wait.as_secs_f64(), shortened(&problem.message, 200));
+                *run.spider.retrying.lock() = Some((Instant::now() + wait, why.clone()));
+                run.clues.lock().retry = Some(why);
                 self.requeue(End::Retry, attempts, Some(wait), Harvest::default());
             }
             _ if self.task.on_failure.is_some() && !matches!(problem.reason, Reason::Callback | Reason::QueueFull) => {

@@ -158,6 +158,14 @@ impl Exchange {
             Err(Problem::new(Reason::Timeout, message))
         });
 
+        match answer.as_ref().map_err(|problem| problem.reason) {
+            // Through a proxy, these may say nothing about the host.
+            _ if way.proxy().is_some() => {}
+            Err(Reason::Timeout) => turn.report(Signal::TimedOut),
+            Err(Reason::Connect | Reason::Dns) => turn.report(Signal::Down { is_retry: hop.is_retry }),
+            _ => {}
+        }
+
         let ms = began.elapsed().as_millis() as u64;
         let (bytes, location, error) = match &answer {
             Ok(Answer::Page(response)) => (Some(response.body.len() as u64), None, None),
@@ -223,6 +231,7 @@ impl Exchange {
         *seen_status = Some(status.as_u16().into());
         let retry_after = retry_after(response.headers(), SystemTime::now());
         turn.report(match status {
+            StatusCode::SERVICE_UNAVAILABLE if retry_after.is_none() => Signal::Down { is_retry: hop.is_retry },
             StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Signal::Refused(retry_after),
             _ => Signal::Answered,
         });

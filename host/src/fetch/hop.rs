@@ -28,6 +28,7 @@ pub struct Hop<'a> {
     pub session: &'a Session,
     /// Whether it waits while its session logs in.
     pub is_gated: bool,
+    pub is_retry: bool,
     /// The session's epoch when the first hop was sent. A login that ends later doesn't make the page any fresher.
     pub epoch: OnceLock<u64>,
 }
@@ -52,6 +53,7 @@ impl<'a> Hop<'a> {
             accept,
             session,
             is_gated: false,
+            is_retry: false,
             epoch: OnceLock::new(),
         })
     }

@@ -78,7 +78,11 @@ impl Fetcher {
             return Err(Problem::new(Reason::OutOfScope, message));
         }
         let session = self.sessions.get(&task.session);
-        let mut hop = Hop { is_gated: task.login.is_none(), ..Hop::new(request, &fetch.headers, &session)? };
+        let mut hop = Hop {
+            is_gated: task.login.is_none(),
+            is_retry: task.attempts > 0,
+            ..Hop::new(request, &fetch.headers, &session)?
+        };
         let wanted = if request.binary { Wanted::Any(fetch.max_body) } else { Wanted::Text(fetch.max_body) };
         for _ in 0..=fetch.max_redirects {
             let crawl_delay = self.consult_robots(&hop.url, &session).await?;

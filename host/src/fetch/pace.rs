@@ -9,6 +9,11 @@ use tokio::time::Instant;
 const LEAST_PENALTY: Duration = Duration::from_millis(100);
 const MOST_PENALTY: Duration = Duration::from_secs(30);
 
+/// A host that is down is tried this often, so that an outage uses up few of its requests' retries. One that stays
+/// down for longer is gone, and its queue should fail soon.
+const DOWN_PENALTY: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(300);
+
 /// A host has slowed when its answers take this many times their usual time, and longer than jitter explains.
 const SLOWED_FACTOR: u32 = 3;
 const SLOWED_FLOOR: Duration = Duration::from_millis(300);
@@ -16,8 +21,13 @@ const SLOWED_FLOOR: Duration = Duration::from_millis(300);
 #[derive(Debug, Clone, Copy)]
 pub enum Signal {
     Answered,
-    /// 429 or 503, with its Retry-After.
+    /// 429, a ban page, or 503 with a Retry-After.
     Refused(Option<Duration>),
+    /// No connection, or a bare 503. A request that has failed before says more about its page than about the host.
+    Down {
+        is_retry: bool,
+    },
+    TimedOut,
 }
 
 #[derive(Debug)]
@@ -27,13 +37,14 @@ pub struct Pace {
     penalty: Duration,
     /// When the penalty last grew. Requests that were under way by then don't raise it again.
     raised: Instant,
+    answered: Instant,
     /// The time to an answer as a quick and as a slow moving average.
     latency: Option<(Duration, Duration)>,
 }
 
 impl Pace {
     pub fn new(now: Instant) -> Self {
-        Self { due: now, last_began: None, penalty: Duration::ZERO, raised: now, latency: None }
+        Self { due: now, last_began: None, penalty: Duration::ZERO, raised: now, answered: now, latency: None }
     }
 
     /// A Crawl-delay also holds after a request that didn't know of it, such as the one for robots.txt.
@@ -53,14 +64,19 @@ impl Pace {
     pub fn adapt(&mut self, signal: Signal, began: Instant, now: Instant, delay: Duration) {
         match signal {
             Signal::Refused(retry_after) => {
-                if began >= self.raised {
-                    self.penalty = (self.penalty * 2).max(delay).clamp(LEAST_PENALTY, MOST_PENALTY);
-                    self.raised = now;
-                }
+                self.raise(began, now, delay, MOST_PENALTY);
                 self.due = self.due.max(now + retry_after.unwrap_or(self.penalty));
             }
+            Signal::Down { is_retry: false } if self.latency.is_some() && now - self.answered < PATIENCE => {
+                self.raise(began, now, delay, DOWN_PENALTY);
+                self.due = self.due.max(now + self.penalty);
+            }
+            Signal::Down { .. } => self.penalty = self.eased(),
+            // The host counts the request as in flight until it sees the connection close.
+            Signal::TimedOut => self.due = self.due.max(now + delay.max(LEAST_PENALTY)),
             Signal::Answered => {
                 let took = now - began;
+                self.answered = now;
                 // A first request has to connect, so it may have reached the host only just before its answer.
                 if self.latency.is_none() {
                     self.last_began = Some(now);
@@ -70,11 +86,21 @@ impl Pace {
                 // One slow page is no sign of a slow host, so both it and the average must be high.
                 let slowness = took.min(recent);
                 self.latency = Some(((recent + took) / 2, (usual * 31 + took) / 32));
-                let eased = if self.penalty < LEAST_PENALTY / 4 { Duration::ZERO } else { self.penalty / 2 };
                 let has_slowed = slowness > SLOWED_FLOOR.max(usual * SLOWED_FACTOR);
-                self.penalty = if has_slowed { eased.max(slowness).min(MOST_PENALTY) } else { eased };
+                self.penalty = if has_slowed { self.eased().max(slowness).min(MOST_PENALTY) } else { self.eased() };
             }
         }
+    }
+
+    fn raise(&mut self, began: Instant, now: Instant, delay: Duration, most: Duration) {
+        if began >= self.raised {
+            self.penalty = (self.penalty * 2).max(delay).clamp(LEAST_PENALTY, most);
+            self.raised = now;
+        }
+    }
+
+    fn eased(&self) -> Duration {
+        if self.penalty < LEAST_PENALTY / 4 { Duration::ZERO } else { self.penalty / 2 }
     }
 }
 
@@ -109,6 +135,15 @@ mod tests {
         let mut pace = Pace::new(Instant::now());
         assert_eq!(gap_after(&mut pace, 200, Signal::Answered), DELAY + Duration::from_millis(200));
         assert_eq!(gap_after(&mut pace, 200, Signal::Answered), DELAY);
+    }
+
+    #[test]
+    fn a_host_that_goes_down_is_tried_seldom_until_it_counts_as_gone() {
+        let (mut pace, down) = (Pace::new(Instant::now()), Signal::Down { is_retry: false });
+        assert_eq!(gap_after_many(&mut pace, 10, 1, down), DELAY, "it has never been up");
+        gap_after(&mut pace, 10, Signal::Answered);
+        assert!(gap_after_many(&mut pace, 20, 1, down) >= DOWN_PENALTY);
+        assert_eq!(gap_after_many(&mut pace, 100, 1, down), DELAY);
     }
 
     #[test]

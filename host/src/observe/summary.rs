@@ -16,6 +16,10 @@ pub struct Clues {
     pub examples: BTreeMap<String, String>,
     /// A query that matched nothing on a page that gave no item, with that page's URL.
     pub unmatched: Option<(String, String)>,
+    /// A query that found no link on a start page, with that page's URL.
+    pub linkless: Option<(String, String)>,
+    /// Why a request was last put back for another attempt.
+    pub retry: Option<String>,
 }
 
 pub fn progress(counts: &Counts) -> String {
@@ -49,6 +53,7 @@ pub fn account(counts: &Counts, clues: &Clues) -> Vec<String> {
     }
 
     let mut lines = vec![requests];
+    lines.extend(clues.retry.iter().filter(|_| counts.pending() > 0).map(|retry| format!("  last retry: {retry}")));
     for (group, what) in
         [(Group::Failed, "failed"), (Group::Skipped, "skipped"), (Group::FailedSteps, "failed without a page")]
     {
@@ -61,6 +66,8 @@ pub fn account(counts: &Counts, clues: &Clues) -> Vec<String> {
         counts.details(Group::Links).map(|(reason, amount)| format!("{} {reason}", number(amount))).collect();
     if !links.is_empty() {
         lines.push(format!("links not followed: {}", links.join(", ")));
+    } else if let Some((query, url)) = clues.linkless.as_ref().filter(|_| counts.total(Group::Queued) == 1) {
+        lines.push(format!("no links were followed: `{query}` found none on {url}"));
     }
     lines
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{self, Path, PathBuf};
+use std::time::SystemTime;
 use std::{env, fs, io, process};
 
 use anyhow::{Context, Result, bail};
@@ -34,6 +35,18 @@ pub fn build(project: &Path, names: &[String]) -> Result<Vec<Built>> {
     Ok(names.into_iter().map(|name| Built { component: build_one(&cargo, &project, &name), name }).collect())
 }
 
+/// Whether `component` has source beside it that was edited after it was built.
+pub fn is_outdated(component: &Path) -> bool {
+    fn has_newer(folder: &Path, than: SystemTime) -> bool {
+        fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| match entry.metadata() {
+            Ok(meta) if meta.is_dir() => has_newer(&entry.path(), than),
+            meta => meta.and_then(|meta| meta.modified()).is_ok_and(|edited| edited > than),
+        })
+    }
+    let built = component.metadata().and_then(|meta| meta.modified());
+    built.is_ok_and(|built| has_newer(&component.with_extension("").join("src"), built))
+}
+
 fn choose(plugins: &Path, names: &[String]) -> Result<BTreeSet<String>> {
     let known = with_source(plugins).with_context(|| format!("can't read {}", plugins.display()))?;
     let unknown: Vec<_> = names.iter().filter(|name| !known.contains(*name)).map(|name| format!("{name:?}")).collect();
@@ -62,11 +75,8 @@ fn build_one(cargo: &Cargo, project: &Path, name: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// A running host sees the old file or the new one, never a part, and no change when the bytes are the same.
+/// A running host sees the old file or the new one, never a part.
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if fs::read(path).is_ok_and(|present| present == bytes) {
-        return Ok(());
-    }
     let draft = tempfile::TempPath::try_from_path(path.with_extension(format!("{}.tmp", process::id())))?;
     fs::write(&draft, bytes)?;
     Ok(draft.persist(path)?)

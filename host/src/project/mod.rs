@@ -9,7 +9,7 @@ mod rules_tests;
 mod sdk;
 mod toolchain;
 
-pub use build::{Built, build};
+pub use build::{Built, build, is_outdated};
 pub use component::componentize;
 pub use new::{DEFAULT_START_URL, NewSpider, new_spider};
 

@@ -17,6 +17,8 @@ pub struct Effects {
     pub malformed: i64,
     /// The first query that matched nothing.
     pub unmatched: Option<String>,
+    /// The first query for links that found none.
+    pub linkless: Option<String>,
     /// About how much memory all this takes once it is ready for the store.
     pub bytes: usize,
 }

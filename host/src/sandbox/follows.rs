@@ -54,6 +54,9 @@ impl crawl::Host for Call {
                 Err(_) => malformed += 1,
             }
         }
+        if links.is_empty() {
+            self.effects.linkless.get_or_insert(query);
+        }
         self.effects.malformed += malformed;
         self.queue(Some(links), callback, options, |_| 0)
     }
