@@ -27,7 +27,7 @@ pub fn read(reader: &Reader<'_>) -> (Vec<Url>, Vec<HostRule>) {
         return (urls, listed);
     }
     let mut seen = HashSet::new();
-    let implied = urls.iter().flat_map(implied_rules).filter(|rule| seen.insert(rule.clone())).collect();
+    let implied = urls.iter().flat_map(HostRule::implied_by).filter(|rule| seen.insert(rule.clone())).collect();
     (urls, implied)
 }
 
@@ -44,11 +44,14 @@ fn start_url(text: &str) -> Parsed<Url> {
     }
 }
 
-/// The URL's host, with and without www.
-fn implied_rules(url: &Url) -> impl Iterator<Item = HostRule> {
-    let twin = url.domain().map(|name| name.strip_prefix("www.").map_or_else(|| format!("www.{name}"), String::from));
-    let hosts = url.host().map(|host| host.to_owned()).into_iter().chain(twin.map(Host::Domain));
-    hosts.map(|host| HostRule { host, port: url.port(), subdomains: false })
+impl HostRule {
+    /// The URL's host, with and without www.
+    pub fn implied_by(url: &Url) -> impl Iterator<Item = Self> {
+        let twin =
+            url.domain().map(|name| name.strip_prefix("www.").map_or_else(|| format!("www.{name}"), String::from));
+        let hosts = url.host().map(|host| host.to_owned()).into_iter().chain(twin.map(Host::Domain));
+        hosts.map(|host| HostRule { host, port: url.port(), subdomains: false })
+    }
 }
 
 /// Every entry of `scope.hosts` that would take the URL in.

@@ -10,7 +10,7 @@ use url::{Host, Url};
 use super::{Proxying, Secrets};
 
 /// Everything that one spider runs with. Paths are already joined to the project's folder.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct SpiderConfig {
     pub name: String,
     pub component: Component,

@@ -9,6 +9,7 @@ mod page;
 mod report;
 mod run;
 mod setback;
+mod single;
 mod sitemap;
 mod workers;
 
@@ -21,6 +22,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub use report::{Ending, Report};
+pub use single::{Loaded, Source};
 
 use self::delivery::Delivery;
 use self::run::{Halt, Run};
