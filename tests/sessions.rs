@@ -75,6 +75,17 @@ fn assert_each_page(project: &Project, times: usize) {
 }
 
 #[test]
+fn a_cached_crawl_behind_a_login_is_rerun_without_the_site() {
+    let (site, _) = site(25, Duration::ZERO);
+    let project = project(&site, "right", "fetch.cache = true");
+    project.run(&["run", "--once"]).exits(0);
+    let hits = site.hit_count();
+    project.run(&["run", "--once"]).exits(0);
+    assert_each_page(&project, 2);
+    assert_eq!(site.hit_count(), hits);
+}
+
+#[test]
 fn each_expiry_runs_one_login_while_the_other_requests_wait() {
     let (site, desk) = site(25, Duration::from_millis(2500));
     let project = project(&site, "right", "fetch.per_host = 8");

@@ -71,6 +71,9 @@ pub struct Fetch {
     pub max_redirects: u32,
     pub allow_private: Vec<PrivateRule>,
     pub budget: BudgetScope,
+    /// The response cache's folder.
+    pub cache: Option<PathBuf>,
+    pub cache_age: Option<Duration>,
     /// The authorities that are trusted beside the system's.
     pub ca: Option<rustls::RootCertStore>,
 }

@@ -50,7 +50,7 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
     let component = reader.optional("component", word).unwrap_or_else(|| format!("{name}.wasm"));
     let (start_urls, hosts) = hosts::read(&reader);
     let (outputs, output_origins) = outputs::read(&reader, name, root);
-    let fetch = fetch(&reader, root);
+    let fetch = fetch(&reader, name, root);
     let secrets = Secrets::new(from_environment.into_iter().chain(headers::secrets(&fetch.headers)));
     let config = SpiderConfig {
         name: name.into(),
@@ -82,7 +82,7 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
     Draft { config, output_origins, report: findings.report, known_keys: findings.keys }
 }
 
-fn fetch(reader: &Reader<'_>, root: &Path) -> Fetch {
+fn fetch(reader: &Reader<'_>, name: &str, root: &Path) -> Fetch {
     Fetch {
         user_agent: reader.get("fetch.user_agent", headers::user_agent),
         headers: headers::read(reader),
@@ -99,6 +99,14 @@ fn fetch(reader: &Reader<'_>, root: &Path) -> Fetch {
         allow_private: reader.list("fetch.allow_private", hosts::private_rule),
         budget: reader
             .get("fetch.budget", choice(&[("host", BudgetScope::Host), ("proxy", BudgetScope::HostAndProxy)])),
+        cache: reader.get("fetch.cache", |text| match flag(text) {
+            Ok(is_on) => Ok(is_on.then(|| root.join("cache").join(name))),
+            Err(_) if ["0", "1", "yes", "no", "on", "off"].contains(&&*text.trim().to_lowercase()) => {
+                Err("must be true, false or a folder".into())
+            }
+            Err(_) => word(text).map(|folder| Some(path(root, &folder))),
+        }),
+        cache_age: reader.optional("fetch.cache_age", time_limit),
         ca: reader.optional("fetch.ca", |file| authorities::read(root, file)),
     }
 }

@@ -67,19 +67,29 @@ impl Job {
 
     /// Runs on one of the spider's own threads.
     fn handle(mut self, mut response: Option<Box<Response>>) {
-        let (effects, errand) = match self.call(response.as_deref_mut()) {
+        let called = self.call(response.as_deref_mut());
+        let is_cached = response.as_ref().is_some_and(|response| response.is_cached());
+        if let Some(response) = &mut response {
+            let finding = called.as_ref().ok().and_then(|(effects, _)| effects.finding.as_ref());
+            response.settle_cache(!matches!(finding, Some(Finding::Banned(_) | Finding::SessionExpired)));
+        }
+        let (effects, errand) = match called {
             Ok(called) => called,
             Err(problem) => return self.set_back(problem),
         };
         let fetcher = &self.run.spider.fetcher;
         match (&effects.finding, response.as_deref()) {
             (Some(Finding::Banned(why)), Some(response)) => {
-                fetcher.report_ban(response);
+                if !is_cached {
+                    fetcher.report_ban(response);
+                }
                 return self
                     .set_back(Problem::new(Reason::Banned, format!("the spider took it for a ban page: {why}")));
             }
             (Some(Finding::SessionExpired), Some(response)) => return self.log_in_again(effects.follows, response),
-            (_, Some(_)) if self.task.login.is_none() => fetcher.sessions.get(&self.task.session).got_through(),
+            (_, Some(_)) if self.task.login.is_none() && !is_cached => {
+                fetcher.sessions.get(&self.task.session).got_through()
+            }
             _ => {}
         }
 

@@ -18,6 +18,7 @@ use url::{Origin, Url};
 
 use super::address::AddressRule;
 use super::body::{self, Wanted};
+use super::cache::Trail;
 use super::client::Network;
 use super::exit::{Exit, Way};
 use super::hop::{Hop, host_and_port};
@@ -53,10 +54,40 @@ pub struct Response {
     pub epoch: u64,
     began: Instant,
     proxy: Option<Arc<str>>,
+    pub(super) trail: Option<Box<Trail>>,
     _hold: Hold,
 }
 
 impl Response {
+    pub(super) fn cached(hop: &Hop<'_>, status: StatusCode, headers: HeaderMap, body: Bytes, hold: Hold) -> Box<Self> {
+        // It is older than any login that is under way.
+        let (url, epoch) = (hop.url.clone(), hop.session.epoch() & !1);
+        Box::new(Self {
+            url,
+            status,
+            headers,
+            body,
+            epoch,
+            began: Instant::now(),
+            proxy: None,
+            trail: None,
+            _hold: hold,
+        })
+    }
+
+    pub fn is_cached(&self) -> bool {
+        self.trail.as_ref().is_some_and(|trail| trail.is_hit)
+    }
+
+    /// Puts the page in the response cache if it is the real one, and otherwise takes it out. This blocks.
+    pub fn settle_cache(&mut self, is_real: bool) {
+        match self.trail.take() {
+            Some(trail) if is_real => trail.keep(),
+            Some(trail) => trail.forget(),
+            None => {}
+        }
+    }
+
     pub fn document(&self) -> Document {
         let content_type = self.headers.get_all(CONTENT_TYPE).iter().next_back().map(HeaderValue::as_bytes);
         Document::new(self.url.clone(), content_type, self.body.clone())
@@ -81,7 +112,7 @@ pub struct Exchange {
     politeness: Politeness,
     /// The passwords in the start URLs. The spider gets its URLs without them.
     logins: HashMap<Origin, HeaderValue>,
-    bodies: Pool,
+    pub bodies: Pool,
     logs: Logs,
 }
 
@@ -167,13 +198,7 @@ impl Exchange {
         }
 
         let ms = began.elapsed().as_millis() as u64;
-        let (bytes, location, error) = match &answer {
-            Ok(Answer::Page(response)) => (Some(response.body.len() as u64), None, None),
-            Ok(Answer::Redirect(_, to)) => (None, Some(to.as_str()), None),
-            Err(problem) => {
-                (None, None, Some(problem.message.as_str()).filter(|_| !matches!(problem.reason, Reason::Status(_))))
-            }
-        };
+        let (bytes, location, error) = outline(&answer);
         let proxy = way.proxy().map_or("none", |label| label);
         log!(self.logs, "responses", status, ms, bytes, proxy, url, location, error);
         Ok(answer)
@@ -258,6 +283,7 @@ impl Exchange {
             body,
             epoch,
             began,
+            trail: None,
             _hold: hold,
         })))
     }
@@ -281,6 +307,17 @@ impl Exchange {
             hop.session.send_cookies(&hop.url, &mut headers);
         }
         headers
+    }
+}
+
+/// What the responses log says of an answer: its size, where it leads, and what went wrong.
+pub fn outline(answer: &Result<Answer, Problem>) -> (Option<u64>, Option<&str>, Option<&str>) {
+    match answer {
+        Ok(Answer::Page(response)) => (Some(response.body.len() as u64), None, None),
+        Ok(Answer::Redirect(_, to)) => (None, Some(to.as_str()), None),
+        Err(problem) => {
+            (None, None, Some(problem.message.as_str()).filter(|_| !matches!(problem.reason, Reason::Status(_))))
+        }
     }
 }
 

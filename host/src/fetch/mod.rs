@@ -3,6 +3,7 @@
 
 mod address;
 mod body;
+mod cache;
 mod client;
 mod cookies;
 mod errors;
@@ -34,6 +35,7 @@ pub use scope::judge_link;
 pub use session::{Expiry, Session, Sessions};
 
 use self::body::Wanted;
+use self::cache::{Cache, Trail};
 use self::exchange::{Answer, Exchange};
 use self::hop::Hop;
 use self::registry::Registry;
@@ -46,10 +48,13 @@ use crate::task::{Request, Task};
 /// How long a failure to get robots.txt stands for the requests behind it. A retry waits at least as long.
 const ROBOTS_FAILURE: Duration = Duration::from_millis(900);
 
+const ROBOTS: Wanted = Wanted::Beginning(robots::MAX_BYTES);
+
 /// One spider's fetcher.
 pub struct Fetcher {
     config: Arc<SpiderConfig>,
     exchange: Exchange,
+    cache: Option<Arc<Cache>>,
     pub sessions: Sessions,
     robots: Registry<tokio::sync::Mutex<Option<KnownRobots>>>,
 }
@@ -61,8 +66,9 @@ struct KnownRobots {
 
 impl Fetcher {
     pub fn new(config: Arc<SpiderConfig>, network: &Network, logs: Logs) -> Result<Self> {
+        let cache = Cache::new(&config, &logs);
         let exchange = Exchange::new(config.clone(), network, logs)?;
-        Ok(Self { config, exchange, sessions: Sessions::default(), robots: Registry::new(10_000, |_| true) })
+        Ok(Self { config, exchange, cache, sessions: Sessions::default(), robots: Registry::new(10_000, |_| true) })
     }
 
     /// Makes one attempt at a task's request.
@@ -70,7 +76,28 @@ impl Fetcher {
         &self,
         task: &Task,
         request: &Request,
+        prepare: Option<&dyn Prepare>,
+    ) -> Result<Box<Response>, Problem> {
+        let limit = self.config.fetch.max_body;
+        let wanted = if request.binary { Wanted::Any(limit) } else { Wanted::Text(limit) };
+        // A login is made for its cookies, which the cache doesn't have.
+        let cache = self.cache.as_ref().filter(|_| task.login.is_none());
+        let mut trail = cache.map(|cache| cache.trail(request, &task.session, wanted));
+        let mut fetched = self.follow(task, request, wanted, prepare, &mut trail).await;
+        match &mut fetched {
+            Ok(response) => response.trail = trail,
+            Err(_) => keep(trail).await,
+        }
+        fetched
+    }
+
+    async fn follow(
+        &self,
+        task: &Task,
+        request: &Request,
+        wanted: Wanted,
         mut prepare: Option<&dyn Prepare>,
+        trail: &mut Option<Box<Trail>>,
     ) -> Result<Box<Response>, Problem> {
         let SpiderConfig { scope, fetch, .. } = &*self.config;
         if judge_link(scope, &request.url, 0).is_err() {
@@ -83,11 +110,10 @@ impl Fetcher {
             is_retry: task.attempts > 0,
             ..Hop::new(request, &fetch.headers, &session)?
         };
-        let wanted = if request.binary { Wanted::Any(fetch.max_body) } else { Wanted::Text(fetch.max_body) };
         for _ in 0..=fetch.max_redirects {
             let crawl_delay = self.consult_robots(&hop.url, &session).await?;
             let (status, to) =
-                match self.exchange.send(&hop, crawl_delay, wanted, prepare.take().zip(Some(request))).await? {
+                match self.ask(&hop, crawl_delay, wanted, prepare.take().zip(Some(request)), trail).await? {
                     Answer::Redirect(status, to) => (status, to),
                     Answer::Page(response) => match self.refresh(&response) {
                         Some(to) => (StatusCode::SEE_OTHER, to),
@@ -99,6 +125,21 @@ impl Fetcher {
         }
         let message = format!("it redirects more than {} times (`fetch.max_redirects`)", fetch.max_redirects);
         Err(Problem::new(Reason::Redirects, message))
+    }
+
+    async fn ask(
+        &self,
+        hop: &Hop<'_>,
+        crawl_delay: Duration,
+        wanted: Wanted,
+        prepare: Option<(&dyn Prepare, &Request)>,
+        trail: &mut Option<Box<Trail>>,
+    ) -> Result<Answer, Problem> {
+        let send = || self.exchange.send(hop, crawl_delay, wanted, prepare);
+        match trail {
+            Some(trail) => Box::pin(trail.answer(hop, &self.exchange, wanted, send())).await,
+            None => send().await,
+        }
     }
 
     /// Says why, while requests wait for a proxy.
@@ -137,7 +178,10 @@ impl Fetcher {
         let known = match &mut *known {
             Some(known) if known.until > Instant::now() => known,
             stale => {
-                let robots = Box::pin(self.fetch_robots(url, session)).await.map(Arc::new);
+                let request = Request::get(robots_url(url));
+                let mut trail = self.cache.as_ref().map(|cache| cache.trail(&request, "", ROBOTS));
+                let robots = Box::pin(self.fetch_robots(&request, session, &mut trail)).await.map(Arc::new);
+                keep(trail).await;
                 let until = Instant::now() + if robots.is_ok() { robots::LIFETIME } else { ROBOTS_FAILURE };
                 stale.insert(KnownRobots { robots, until })
             }
@@ -149,11 +193,15 @@ impl Fetcher {
         }
     }
 
-    async fn fetch_robots(&self, site: &Url, session: &Session) -> Result<Robots, Problem> {
-        let request = Request::get(robots_url(site));
-        let mut hop = Hop::new(&request, &self.config.fetch.headers, session)?;
+    async fn fetch_robots(
+        &self,
+        request: &Request,
+        session: &Session,
+        trail: &mut Option<Box<Trail>>,
+    ) -> Result<Robots, Problem> {
+        let mut hop = Hop::new(request, &self.config.fetch.headers, session)?;
         for _ in 0..=robots::MAX_REDIRECTS {
-            match self.exchange.send(&hop, Duration::ZERO, Wanted::Beginning(robots::MAX_BYTES), None).await {
+            match self.ask(&hop, Duration::ZERO, ROBOTS, None, trail).await {
                 Ok(Answer::Redirect(status, to)) => hop.redirect(status, to),
                 Ok(Answer::Page(response)) => {
                     let user_agent = &self.config.fetch.user_agent;
@@ -162,7 +210,7 @@ impl Fetcher {
                 Err(problem) => match (problem.reason, problem.reason.fate()) {
                     // These would stop the page itself just the same, and are clearer without a word of robots.txt.
                     (Reason::Dns | Reason::Connect | Reason::Tls | Reason::PrivateAddress, _)
-                        if hop.url.origin() == site.origin() =>
+                        if hop.url.origin() == request.url.origin() =>
                     {
                         return Err(problem);
                     }
@@ -175,6 +223,12 @@ impl Fetcher {
             }
         }
         Ok(Robots::default())
+    }
+}
+
+async fn keep(trail: Option<Box<Trail>>) {
+    if let Some(trail) = trail {
+        let _ = tokio::task::spawn_blocking(|| trail.keep()).await;
     }
 }
 
