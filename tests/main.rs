@@ -20,3 +20,4 @@ mod sitemaps;
 mod spiders;
 mod text;
 mod tls;
+mod tools;

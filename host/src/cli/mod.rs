@@ -9,6 +9,7 @@ mod failures;
 mod run;
 mod steer;
 mod supervise;
+mod trial;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -39,6 +40,8 @@ enum Command {
     Build(author::Build),
     Run(run::Run),
     Check(check::Check),
+    Try(trial::Try),
+    Test(trial::Test),
     Status(steer::Status),
     Failures(failures::Failures),
     Retry(failures::Retry),
@@ -96,6 +99,8 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Crawl(crawl) => block_on(crawl.run()),
         Command::Run(run) => block_on(run.run(project)),
         Command::Check(check) => block_on(check.run(project)),
+        Command::Try(trial) => block_on(trial.run(project)),
+        Command::Test(test) => block_on(test.run(project)),
         Command::Status(status) => block_on(status.run(project)),
         Command::Failures(failures) => block_on(failures.run(project)),
         Command::Retry(retry) => block_on(retry.run(project)),

@@ -49,11 +49,12 @@ fn add(headers: &mut HeaderMap, name: &str, text: &str) -> Parsed<()> {
     }
     let mut value = HeaderValue::from_bytes(text.trim().as_bytes())
         .map_err(|_| "can't be sent with a line break or a control character in it")?;
-    value.set_sensitive(is_secret(name.as_str()));
+    value.set_sensitive(is_secret_name(name.as_str()));
     headers.try_insert(name, value).map(drop).map_err(|_| "is one header too many".into())
 }
 
-fn is_secret(name: &str) -> bool {
+/// Whether a header of this lower-case name holds a secret.
+pub fn is_secret_name(name: &str) -> bool {
     ["auth", "cookie", "credential", "key", "passw", "secret", "session", "sign", "token"]
         .iter()
         .any(|w| name.contains(w))
@@ -76,5 +77,7 @@ pub fn secrets(headers: &HeaderMap) -> Vec<String> {
 /// Blanks the secret headers for showing, however short they are.
 pub fn mask(tree: &mut Node) {
     let headers = tree.get_mut(KEY).and_then(Node::table_mut).into_iter().flatten();
-    headers.filter(|(name, _)| is_secret(name)).for_each(|(_, node)| *node = Node::new(HIDDEN.into(), &node.origin));
+    headers
+        .filter(|(name, _)| is_secret_name(name))
+        .for_each(|(_, node)| *node = Node::new(HIDDEN.into(), &node.origin));
 }

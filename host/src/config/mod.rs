@@ -23,11 +23,12 @@ mod values;
 
 use std::path::Path;
 
+pub use headers::is_secret_name;
 pub use layers::Override;
 pub use model::*;
 pub use project::Project;
 pub use proxy::{ProxyPool, ProxyProtocol, ProxySource, ProxyUrl, Proxying};
-pub use secrets::Secrets;
+pub use secrets::{HIDDEN, Secrets};
 pub use spider::check_name;
 
 use tree::{Node, Origin};

@@ -32,10 +32,15 @@ impl Secrets {
 
     /// The text with `***` for each secret, and for the password of any URL.
     pub fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        match self.0.as_ref().map(|values| values.replace_all(text, HIDDEN)) {
-            Some(Cow::Owned(text)) => Cow::Owned(hide_passwords(&text).into_owned()),
-            _ => hide_passwords(text),
+        match self.hide_values(text) {
+            Cow::Owned(text) => Cow::Owned(hide_passwords(&text).into_owned()),
+            Cow::Borrowed(text) => hide_passwords(text),
         }
+    }
+
+    /// The text with `***` for each secret, and otherwise as it is.
+    pub fn hide_values<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.0.as_ref().map_or(text.into(), |values| values.replace_all(text, HIDDEN))
     }
 }
 

@@ -11,6 +11,7 @@ mod run;
 mod setback;
 mod single;
 mod sitemap;
+mod trial;
 mod workers;
 
 use std::path::PathBuf;
@@ -23,6 +24,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use report::{Ending, Report};
 pub use single::{Loaded, Source};
+pub use trial::{Trial, Tried};
 
 use self::delivery::Delivery;
 use self::run::{Halt, Run};

@@ -27,28 +27,46 @@ pub(crate) use log;
 #[derive(Clone)]
 pub struct Logs {
     dispatch: Dispatch,
-    channels: Option<Arc<Mutex<Channels>>>,
+    sink: Option<Sink>,
+}
+
+/// Lines of text, each with its channel's name in place of the time.
+pub type Captured = Arc<Mutex<Vec<String>>>;
+
+#[derive(Clone)]
+enum Sink {
+    Files(Arc<Mutex<Channels>>),
+    Memory(Captured),
 }
 
 impl Logs {
     pub fn open(folder: PathBuf, config: &Log, secrets: &Secrets) -> Self {
-        let channels = Arc::new(Mutex::new(Channels::new(folder, config)));
-        let writer = Writer { channels: channels.clone(), config: config.clone(), secrets: secrets.clone() };
-        Self { dispatch: Dispatch::new(writer), channels: Some(channels) }
+        Self::to(Sink::Files(Arc::new(Mutex::new(Channels::new(folder, config)))), config.clone(), secrets)
+    }
+
+    /// Logs that touch no file.
+    pub fn capture(config: &Log, secrets: &Secrets) -> (Self, Captured) {
+        let (lines, config) = (Captured::default(), Log { format: LogFormat::Text, ..config.clone() });
+        (Self::to(Sink::Memory(lines.clone()), config, secrets), lines)
+    }
+
+    fn to(sink: Sink, config: Log, secrets: &Secrets) -> Self {
+        let writer = Writer { sink: sink.clone(), config, secrets: secrets.clone() };
+        Self { dispatch: Dispatch::new(writer), sink: Some(sink) }
     }
 
     pub fn none() -> Self {
-        Self { dispatch: Dispatch::none(), channels: None }
+        Self { dispatch: Dispatch::none(), sink: None }
     }
 
     pub fn within(&self, emit: impl FnOnce()) {
-        if self.channels.is_some() {
+        if self.sink.is_some() {
             tracing::dispatcher::with_default(&self.dispatch, emit);
         }
     }
 
     pub fn flush(&self) {
-        if let Some(channels) = &self.channels {
+        if let Some(Sink::Files(channels)) = &self.sink {
             channels.lock().flush();
         }
     }
@@ -62,7 +80,7 @@ pub fn is_spider_channel(name: &str) -> bool {
 }
 
 struct Writer {
-    channels: Arc<Mutex<Channels>>,
+    sink: Sink,
     config: Log,
     secrets: Secrets,
 }
@@ -92,10 +110,14 @@ impl Subscriber for Writer {
             text.clear();
             let mut line = Line { text, format: self.config.format, secrets: &self.secrets, channel: None };
             line.begin();
+            let after_time = line.text.len();
             event.record(&mut line);
             line.end();
             let channel = line.channel.as_deref().unwrap_or(event.metadata().target());
-            self.channels.lock().append(channel, line.text.as_bytes());
+            match &self.sink {
+                Sink::Files(channels) => channels.lock().append(channel, line.text.as_bytes()),
+                Sink::Memory(lines) => lines.lock().push(format!("[{channel}]{}", line.text[after_time..].trim_end())),
+            }
         });
     }
 

@@ -6,6 +6,6 @@ mod summary;
 mod text;
 
 pub(crate) use logs::log;
-pub use logs::{Logs, is_spider_channel};
+pub use logs::{Captured, Logs, is_spider_channel};
 pub use summary::{Clues, account, likely_cause, progress};
 pub use text::{counted, printable, shortened};

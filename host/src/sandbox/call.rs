@@ -68,6 +68,8 @@ pub(super) struct Call {
     pub allowance: Allowance,
     pub effects: Effects,
     pub logged: usize,
+    /// How many random bytes a frozen plugin has drawn.
+    pub drawn: u64,
     limiter: Limiter,
 }
 
@@ -122,6 +124,7 @@ impl Plugin {
             allowance: Allowance::new(Instant::now() + limits.time, limits.memory),
             effects: Effects::default(),
             logged: 0,
+            drawn: 0,
             limiter: Limiter::new(limits.memory),
         };
         let mut store = Store::new(code.engine(), call);

@@ -56,12 +56,17 @@ impl context::Host for Call {
     }
 
     fn now(&mut self) -> Result<i64> {
-        Ok(Timestamp::now().as_millisecond())
+        if self.plugin.is_frozen() { self.run_start() } else { Ok(Timestamp::now().as_millisecond()) }
     }
 
     fn random(&mut self, length: u32) -> Result<Vec<u8>> {
         if length > MAX_RANDOM {
             bail!("it asked for more than {} of random bytes at once", ByteSize(MAX_RANDOM.into()));
+        }
+        if self.plugin.is_frozen() {
+            let from = self.drawn;
+            self.drawn += u64::from(length);
+            return Ok((from..self.drawn).map(|at| xxhash_rust::xxh3::xxh3_64(&at.to_le_bytes()) as u8).collect());
         }
         let mut bytes = vec![0; length as usize];
         getrandom::fill(&mut bytes).map_err(|error| format_err!("the system has no random bytes: {error}"))?;

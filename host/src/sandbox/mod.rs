@@ -15,6 +15,7 @@ mod wit {
 }
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow};
 use foldhash::HashMap;
@@ -40,6 +41,7 @@ pub struct Plugin {
     description: Description,
     logs: Logs,
     queries: Mutex<HashMap<String, Arc<Query>>>,
+    is_frozen: AtomicBool,
 }
 
 impl Plugin {
@@ -63,6 +65,7 @@ impl Plugin {
                 description,
                 logs: logs.clone(),
                 queries: Mutex::default(),
+                is_frozen: AtomicBool::new(false),
             })
         };
         let described = plugin(Description::default()).describe().map_err(|error| anyhow!("{label}: {error}"))?;
@@ -71,6 +74,15 @@ impl Plugin {
 
     pub fn description(&self) -> &Description {
         &self.description
+    }
+
+    /// Makes calls repeatable: the clock stands at the run's start, and each call draws the same random bytes.
+    pub fn freeze(&self, is_frozen: bool) {
+        self.is_frozen.store(is_frozen, Ordering::Relaxed);
+    }
+
+    fn is_frozen(&self) -> bool {
+        self.is_frozen.load(Ordering::Relaxed)
     }
 
     fn query(&self, text: &str) -> Result<Arc<Query>, QueryError> {

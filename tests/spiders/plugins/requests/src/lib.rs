@@ -75,6 +75,10 @@ impl Requests {
         }
     }
 
+    fn chance(&self, _: &Page) -> Result<()> {
+        emit(Got { title: format!("{:?} {:?} {}", now(), random_bytes(8), run_id()) })
+    }
+
     fn numbered(&self, _: &Page, number: u32) -> Result<()> {
         emit(Got { title: format!("page {number}") })
     }
