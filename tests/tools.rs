@@ -96,6 +96,15 @@ fn a_fixture_holds_no_secret_and_replays_with_another() {
 }
 
 #[test]
+fn a_site_from_the_environment_gets_a_stand_in_that_is_in_scope() {
+    let project = Project::new();
+    project.spider("s", "rules", "${TOKEN}", "").write("a.html", "<a href=/a></a>");
+    with_token(&project, HOME, &["try", "s", "a.html", "--save"]).exits(0).says("http://hidden.invalid/a -> parse\n");
+    assert!(!all_text(&project.path("fixtures")).contains("127.0.0.1"));
+    with_token(&project, "http://127.0.0.2:9/", &["test"]).exits(0);
+}
+
+#[test]
 fn a_fixture_sees_the_same_time_and_random_bytes_at_each_replay() {
     let project = Project::new();
     project.spider("r", "requests", HOME, "").write("a.html", "<title>t</title>");

@@ -21,6 +21,8 @@ use crate::fetch::without_credentials;
 
 pub const FOLDER: &str = "fixtures";
 pub const EXPECTED: &str = "expected.txt";
+/// Stands in for a site whose address comes from the environment.
+pub const HIDDEN_SITE: &str = "http://hidden.invalid";
 const RECIPE: &str = "fixture.toml";
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
@@ -70,11 +72,10 @@ impl Fixture {
         let hide_url = |url: &Url| {
             let (url, rest) = (without_credentials(url), hide(&url[Position::BeforePath..]));
             let origin = url.origin().ascii_serialization();
-            // A site whose address comes from the environment gets another.
             let is_plain = hide(url.as_str()).starts_with(&origin);
             Url::parse(&format!(
                 "{}/{}",
-                if is_plain { &origin } else { "http://hidden.invalid" },
+                if is_plain { &origin } else { HIDDEN_SITE },
                 rest.strip_prefix('/').unwrap_or(&rest)
             ))
         };

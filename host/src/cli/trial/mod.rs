@@ -15,7 +15,7 @@ pub use replay::Test;
 
 use self::fixture::Fixture;
 use super::{Outcome, complaint, tell};
-use crate::config::{Override, Project, SpiderConfig, Usage, check_name};
+use crate::config::{HostRule, Override, Project, SpiderConfig, Usage, check_name};
 use crate::engine::{Host, Source, Trial};
 use crate::fetch::{Prepare, is_web};
 use crate::observe::{counted, printable};
@@ -120,5 +120,7 @@ impl Try {
 fn load_config(project: &Project, name: &str, set: &[String]) -> Result<SpiderConfig> {
     let overrides = set.iter().map(|text| text.parse()).collect::<Result<Vec<Override>, _>>().context("--set")?;
     let (_, config) = project.load(&[name.to_owned()], &overrides).remove(0);
-    Ok(config?)
+    let mut config = config?;
+    config.scope.hosts.extend(HostRule::implied_by(&fixture::HIDDEN_SITE.parse()?));
+    Ok(config)
 }
