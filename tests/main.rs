@@ -7,6 +7,7 @@ mod bodies;
 mod crawling;
 mod durability;
 mod examples;
+mod items;
 mod logs;
 mod outputs;
 mod politeness;

@@ -1,9 +1,15 @@
 //! What a spider tells the host about itself at load: its callbacks, item schemas and queries.
 
-use serde::Serialize;
+use std::cell::Cell;
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
 
 use crate::callback::Kind;
-use crate::{Callback, Field, FieldType};
+use crate::{Callback, Field, FieldType, Item};
+
+/// Items that nest deeper than this hold themselves.
+const MAX_NESTING: u32 = 16;
 
 /// Handed to a spider's `describe` method, which adds what only the settings decide.
 #[derive(Serialize)]
@@ -21,6 +27,12 @@ impl Description {
         let mut items: Vec<_> = inventory::iter::<DerivedItem>().map(|item| item.0()).collect();
         items.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         Self { callbacks: Vec::new(), items, queries: Vec::new(), prepares: false }
+    }
+
+    /// Marks the types that others include or nest.
+    pub(crate) fn mark_parts(&mut self) {
+        let parts: Vec<String> = self.items.iter().flat_map(Schema::parts).cloned().collect();
+        self.items.iter_mut().for_each(|item| item.part = parts.contains(&item.name));
     }
 
     /// Declares an item type, to be emitted as a [`Record`](crate::Record).
@@ -53,11 +65,15 @@ inventory::collect!(DerivedItem);
 pub struct Schema {
     name: String,
     fields: Vec<Column>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    part: bool,
+    #[serde(skip)]
+    included: Vec<String>,
 }
 
 impl Schema {
     pub fn new(name: &str) -> Self {
-        Self { name: name.into(), fields: Vec::new() }
+        Self { name: name.into(), fields: Vec::new(), part: false, included: Vec::new() }
     }
 
     /// Adds the next column.
@@ -65,6 +81,35 @@ impl Schema {
     pub fn column(mut self, column: Column) -> Self {
         self.fields.push(column);
         self
+    }
+
+    /// Adds all the columns of a derived item, with its key.
+    #[must_use]
+    pub fn include<T: Item>(mut self) -> Self {
+        let other = T::schema();
+        self.fields.extend(other.fields);
+        self.included.push(other.name);
+        self
+    }
+
+    /// The columns of a derived item as a field of another, where its own key means nothing.
+    #[doc(hidden)]
+    pub fn nested<T: Item>() -> Self {
+        thread_local!(static DEPTH: Cell<u32> = const { Cell::new(0) });
+        let depth = DEPTH.replace(DEPTH.get() + 1);
+        assert!(depth < MAX_NESTING, "item `{}` holds itself: make that field a `json::Value`", T::NAME);
+        let mut schema = T::schema();
+        DEPTH.set(depth);
+        schema.fields.iter_mut().for_each(|column| column.key = false);
+        schema
+    }
+
+    pub(crate) fn serialize_columns<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.fields.serialize(serializer)
+    }
+
+    fn parts(&self) -> impl Iterator<Item = &String> {
+        self.included.iter().chain(self.fields.iter().filter_map(|column| Some(&column.r#type.nested()?.name)))
     }
 }
 
@@ -75,17 +120,30 @@ pub struct Column {
     r#type: FieldType,
     required: bool,
     key: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "serialize_meta")]
+    meta: Vec<(String, Value)>,
+}
+
+fn serialize_meta<S: Serializer>(meta: &[(String, Value)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(meta.iter().map(|(name, value)| (name, value)))
 }
 
 impl Column {
     /// A column for values of `T`. It is required unless `T` can be null, as an `Option` can.
     pub fn of<T: Field>(name: &str) -> Self {
-        Self { name: name.into(), r#type: T::field_type(), required: T::REQUIRED, key: false }
+        Self { name: name.into(), r#type: T::field_type(), required: T::REQUIRED, key: false, meta: Vec::new() }
     }
 
     /// Sets whether the column is part of the item's key.
     #[must_use]
     pub fn key(self, key: bool) -> Self {
         Self { key, ..self }
+    }
+
+    /// Adds a note of your own, such as a label or a unit.
+    #[must_use]
+    pub fn meta(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.meta.push((name.into(), value.into()));
+        self
     }
 }

@@ -1,9 +1,11 @@
 //! The types that an item's field can have, and how each is written as JSON.
 
+use std::io::Write;
+
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Result, ensure};
+use crate::{Date, DateTime, Decimal, Result, Schema, Time, Timestamp, ensure};
 
 /// A field's type, as the host knows it.
 #[derive(Serialize)]
@@ -13,15 +15,35 @@ pub enum FieldType {
     Text,
     Integer,
     Float,
+    Decimal,
     Boolean,
+    Date,
+    Time,
+    DateTime,
+    Timestamp,
     Json,
     List(Box<FieldType>),
+    /// Only as what a list holds.
+    Optional(Box<FieldType>),
+    #[serde(serialize_with = "Schema::serialize_columns")]
+    Record(Schema),
+}
+
+impl FieldType {
+    /// The record that this is, or is a list of.
+    pub(crate) fn nested(&self) -> Option<&Schema> {
+        match self {
+            Self::Record(schema) => Some(schema),
+            Self::List(inner) | Self::Optional(inner) => inner.nested(),
+            _ => None,
+        }
+    }
 }
 
 /// A type that an item's field can have.
 #[diagnostic::on_unimplemented(
     message = "an item's field can't be a `{Self}`",
-    note = "use text, a number, `bool`, `silkpen_sdk::json::Value`, or an `Option` or `Vec` of those"
+    note = "use text, a number, a date or time, `bool`, `silkpen_sdk::json::Value`, another item, or an `Option` or `Vec` of those"
 )]
 pub trait Field {
     /// False for a type that can be null.
@@ -72,6 +94,22 @@ macro_rules! float_fields {
 
 float_fields!(f32, f64);
 
+macro_rules! quoted_fields {
+    ($($name:ident),+) => {$(
+        impl Field for $name {
+            fn field_type() -> FieldType {
+                FieldType::$name
+            }
+
+            fn write(&self, json: &mut Vec<u8>) -> Result<()> {
+                Ok(write!(json, "\"{self}\"")?)
+            }
+        }
+    )+};
+}
+
+quoted_fields!(Decimal, Date, Time, DateTime, Timestamp);
+
 impl<T: Field + ?Sized> Field for &T {
     const REQUIRED: bool = T::REQUIRED;
 
@@ -102,8 +140,10 @@ impl<T: Field> Field for Option<T> {
 
 impl<T: Field> Field for Vec<T> {
     fn field_type() -> FieldType {
-        // A typed list holds no nulls.
-        FieldType::List(Box::new(if T::REQUIRED { T::field_type() } else { FieldType::Json }))
+        FieldType::List(Box::new(match T::field_type() {
+            held if T::REQUIRED || matches!(held, FieldType::Json) => held,
+            held => FieldType::Optional(Box::new(held)),
+        }))
     }
 
     fn write(&self, json: &mut Vec<u8>) -> Result<()> {

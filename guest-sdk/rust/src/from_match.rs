@@ -1,13 +1,17 @@
 //! Turns the text that a query matched into a typed value.
 
-use crate::{Result, anyhow};
+use crate::{Date, DateTime, Decimal, Result, Time, Timestamp, clean};
 
 /// A type that `first` and `all` can return.
 #[diagnostic::on_unimplemented(
     message = "a query's match can't be read as `{Self}`",
-    note = "ask for `String`, a number, `bool` or an `Option` of those; use `all` for a `Vec`"
+    note = "ask for `String`, `Trimmed`, `Url`, a number, a date or time, `bool` or an `Option` of those; \
+            use `all` for a `Vec`"
 )]
 pub trait FromMatch: Sized {
+    /// Whether blank text is a value. If not, an `Option` reads it as `None`.
+    const CAN_BE_BLANK: bool = false;
+
     fn from_match(text: String) -> Result<Self>;
 
     /// The value when nothing matches. By default there is none, and the match is required.
@@ -17,6 +21,8 @@ pub trait FromMatch: Sized {
 }
 
 impl FromMatch for String {
+    const CAN_BE_BLANK: bool = true;
+
     fn from_match(text: String) -> Result<Self> {
         Ok(text)
     }
@@ -24,7 +30,7 @@ impl FromMatch for String {
 
 impl<T: FromMatch> FromMatch for Option<T> {
     fn from_match(text: String) -> Result<Self> {
-        T::from_match(text).map(Some)
+        (T::CAN_BE_BLANK || !clean::trim(&text).is_empty()).then(|| T::from_match(text)).transpose()
     }
 
     fn missing() -> Option<Self> {
@@ -32,42 +38,25 @@ impl<T: FromMatch> FromMatch for Option<T> {
     }
 }
 
-macro_rules! parsed {
-    ($is_valid:expr; $($rust:ty),+) => {$(
+macro_rules! cleaned {
+    ($cleaner:path: $($rust:ty),+) => {$(
         impl FromMatch for $rust {
             fn from_match(text: String) -> Result<Self> {
-                let is_valid: fn(&Self) -> bool = $is_valid;
-                text.trim().parse().ok().filter(is_valid).ok_or_else(|| unreadable(&text, stringify!($rust)))
+                $cleaner(&text)
             }
         }
     )+};
 }
 
-parsed!(|_| true; bool, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
-parsed!(|number| number.is_finite(); f32, f64);
+cleaned!(clean::number: i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64, Decimal);
+cleaned!(clean::date: Date, Time, DateTime, Timestamp);
+cleaned!(boolean: bool);
 
-fn unreadable(text: &str, rust: &str) -> crate::Error {
-    let shown = &text[..text.floor_char_boundary(100)];
-    let cut = if shown.len() < text.len() { "…" } else { "" };
-    anyhow!("{shown:?}{cut} is not a valid {rust}")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_number_is_read_through_the_space_around_it() {
-        assert_eq!(f64::from_match("\n 51.77\u{a0}".into()).unwrap(), 51.77);
-        assert_eq!(Option::<i32>::from_match("-3".into()).unwrap(), Some(-3));
-    }
-
-    #[test]
-    fn text_that_is_no_finite_number_is_quoted_in_the_error() {
-        for text in ["£5", "NaN", "inf", ""] {
-            let error = Option::<f64>::from_match(text.into()).unwrap_err();
-            assert_eq!(error.to_string(), format!("{text:?} is not a valid f64"));
-        }
-        assert!(u8::from_match("价".repeat(1000)).unwrap_err().to_string().len() < 150);
+/// XPath writes its booleans as digits.
+fn boolean(text: &str) -> Result<bool> {
+    match clean::trim(text).to_ascii_lowercase().as_str() {
+        "true" | "1" => Ok(true),
+        "false" | "0" => Ok(false),
+        _ => Err(clean::unreadable(text, "bool", "it is none of true, false, 1 and 0")),
     }
 }

@@ -6,8 +6,15 @@ use crate::{Context, Field, Result, Schema};
 /// A struct that can be emitted. Derive it, which also declares the type to the host.
 #[diagnostic::on_unimplemented(note = "add #[derive(Item)] to `{Self}`")]
 pub trait Item {
+    const NAME: &'static str;
+
     fn schema() -> Schema;
-    fn record(&self) -> Result<Record<'static>>;
+    /// Adds its fields to a record, which may be that of an item that includes this one.
+    fn fill<'a>(&self, record: Record<'a>) -> Result<Record<'a>>;
+
+    fn record(&self) -> Result<Record<'static>> {
+        self.fill(Record::new(Self::NAME))
+    }
 }
 
 /// Sends an item to the spider's outputs, provided that the call succeeds.

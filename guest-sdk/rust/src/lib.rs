@@ -5,16 +5,19 @@
 #[cfg(any(target_arch = "wasm32", test))]
 mod arena;
 mod callback;
+pub mod clean;
 mod context;
 mod description;
 mod field;
 mod from_match;
 mod hooks;
 mod item;
+mod node;
 mod page;
 mod request;
 mod runtime;
 mod settings;
+mod text;
 
 mod bindings {
     wit_bindgen::generate!({ path: "../../wit", world: "spider" });
@@ -23,6 +26,9 @@ mod bindings {
 }
 
 pub use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+pub use jiff::civil::{Date, DateTime, Time};
+pub use jiff::{self, Timestamp};
+pub use rust_decimal::Decimal;
 pub use serde_json as json;
 pub use silkpen_macros::{Item, spider};
 
@@ -33,8 +39,10 @@ pub use crate::field::{Field, FieldType};
 pub use crate::from_match::FromMatch;
 pub use crate::hooks::{Attempt, Failure};
 pub use crate::item::{Item, Record, emit};
-pub use crate::page::{Node, Page, SitemapEntry};
+pub use crate::node::{Node, Search};
+pub use crate::page::{Page, SitemapEntry};
 pub use crate::request::{Request, follow, step};
+pub use crate::text::{Trimmed, Url};
 
 /// What nearly every spider uses.
 pub mod prelude {
@@ -42,6 +50,7 @@ pub mod prelude {
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::{Attempt, Error, Failure, Item, Node, Page, Request, Result};
+    pub use crate::{Date, DateTime, Decimal, Time, Timestamp, Trimmed, Url, clean};
     pub use crate::{anyhow, bail, emit, ensure, error, follow, info, log, spider, step};
     pub use crate::{now, random_bytes, run_id, run_start, session};
 }
@@ -60,3 +69,7 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust-sdk.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/from-scrapy.md")]
+struct FromScrapy;

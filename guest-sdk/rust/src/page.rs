@@ -1,11 +1,11 @@
-//! The page that is being handled, and queries on it. The host holds both; only what is asked for crosses.
+//! The page that is being handled. The host holds it; only what is asked for crosses.
 
 use std::ops::Deref;
 
 use serde::de::DeserializeOwned;
 
-use crate::bindings::{crawl, page, query};
-use crate::{Context, Error, FromMatch, IntoCall, Request, Result};
+use crate::bindings::{crawl, page};
+use crate::{Context, Error, IntoCall, Node, Request, Result};
 
 /// A fetched page. It is also the root [`Node`], so it has all of that type's queries.
 pub struct Page(Node);
@@ -119,73 +119,4 @@ pub struct SitemapEntry {
     pub lastmod: Option<String>,
     /// Whether it is a sitemap itself.
     pub is_sitemap: bool,
-}
-
-/// Something that a query matched. Its own queries search under it.
-#[derive(Clone, Copy, Debug)]
-pub struct Node(pub(crate) query::Node);
-
-impl Node {
-    /// The value of the first match. No match is an error, unless `T` is an `Option`.
-    pub fn first<T: FromMatch>(&self, query: &str) -> Result<T> {
-        match self.values(query, 1)?.pop() {
-            Some(text) => read(text, query),
-            None => T::missing().with_context(|| no_match(query)),
-        }
-    }
-
-    /// The value of each match.
-    pub fn all<T: FromMatch>(&self, query: &str) -> Result<Vec<T>> {
-        self.values(query, u32::MAX)?.into_iter().map(|text| read(text, query)).collect()
-    }
-
-    /// Each match, for further queries.
-    pub fn select(&self, query: &str) -> Result<Vec<Node>> {
-        self.nodes(query, u32::MAX)
-    }
-
-    /// The first match, if there is one.
-    pub fn find(&self, query: &str) -> Result<Option<Node>> {
-        Ok(self.nodes(query, 1)?.pop())
-    }
-
-    /// The first match, which there must be.
-    pub fn require(&self, query: &str) -> Result<Node> {
-        self.find(query)?.with_context(|| no_match(query))
-    }
-
-    /// An element's text with whitespace collapsed; any other match as it stands.
-    pub fn text(&self) -> String {
-        query::value(self.0)
-    }
-
-    /// An element's markup; any other match as it stands.
-    pub fn html(&self) -> String {
-        query::markup(self.0)
-    }
-
-    pub fn attr(&self, name: &str) -> Option<String> {
-        query::attribute(self.0, name)
-    }
-
-    /// Queues each link that `query` matches. Links that are malformed or not http(s) are passed over.
-    pub fn follow_all(&self, query: &str, callback: impl IntoCall<Page>) -> Result<()> {
-        Request::links(self, query).queue(callback)
-    }
-
-    fn values(&self, query: &str, limit: u32) -> Result<Vec<String>> {
-        query::values(self.0, query, None, limit).map_err(Error::msg)
-    }
-
-    fn nodes(&self, query: &str, limit: u32) -> Result<Vec<Node>> {
-        Ok(query::select(self.0, query, None, limit).map_err(Error::msg)?.into_iter().map(Node).collect())
-    }
-}
-
-fn read<T: FromMatch>(text: String, query: &str) -> Result<T> {
-    T::from_match(text).with_context(|| format!("the match of `{query}` on {}", page::url()))
-}
-
-fn no_match(query: &str) -> String {
-    format!("nothing matches `{query}` on {}", page::url())
 }

@@ -44,6 +44,7 @@ impl Guest for Exports {
             let mut description = Description::new();
             description.prepares = spider.__prepares();
             spider.__describe(&mut description)?;
+            description.mark_parts();
             Ok(serde_json::to_string(&description)?)
         })
     }

@@ -43,3 +43,13 @@ fn a_float_that_json_cannot_hold_is_an_error_that_names_the_field() {
     );
     assert!(problem(Offer { sizes: vec![f32::INFINITY], ..offer() }).starts_with("field `sizes`"));
 }
+
+#[test]
+#[should_panic = "item `Comment` holds itself"]
+fn an_item_that_holds_itself_is_refused_by_name() {
+    #[derive(Item)]
+    struct Comment {
+        replies: Vec<Comment>,
+    }
+    Comment::schema();
+}

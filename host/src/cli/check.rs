@@ -11,6 +11,7 @@ use crate::config::{Project, ProxySource, Proxying};
 use crate::engine::{Checked, Host};
 use crate::fetch::describe_pool;
 use crate::observe::printable;
+use crate::schema::ItemType;
 use crate::store::Embedded;
 
 /// Check configs, plugins, outputs and proxy pools, and show each spider's effective config
@@ -56,10 +57,7 @@ fn show(Checked { config, plugin, .. }: &Checked, out: &mut impl Write) -> io::R
     let description = plugin.description();
     let callbacks: Vec<_> = description.callbacks.iter().map(|callback| callback.name.as_str()).collect();
     let mut notes = vec![format!("spider {}", config.name), format!("callbacks: {}", callbacks.join(", "))];
-    for item in &description.items {
-        notes.push(format!("item {}", item.name));
-        notes.extend(item.fields.iter().map(|field| format!("  {field}")));
-    }
+    notes.extend(description.items.iter().flat_map(ItemType::outline));
     for note in notes {
         writeln!(out, "# {}", printable(&config.secrets.hide(&note)))?;
     }

@@ -11,7 +11,8 @@ use tokio::task::JoinSet;
 use super::Ending;
 use crate::config::{self, Secrets, SpiderConfig};
 use crate::observe::{Logs, log};
-use crate::output::{Closed, Output};
+use crate::output::{self, Closed, Output};
+use crate::schema::ItemType;
 use crate::store::{Cursor, Pending, Store};
 
 /// The most that is delivered at once. A torn file is mended from the same batch, so this may never shrink.
@@ -28,6 +29,8 @@ pub struct Delivery {
 
 struct Courier {
     config: config::Output,
+    /// The declared item types that are not for this output.
+    passed_over: Vec<String>,
     output: Arc<dyn Output>,
     store: Arc<dyn Store>,
     logs: Logs,
@@ -46,6 +49,7 @@ impl Delivery {
     /// Delivers what an earlier process left, and so finds an unusable output before anything is fetched.
     pub async fn start(
         config: &SpiderConfig,
+        declared: &[ItemType],
         outputs: Vec<Box<dyn Output>>,
         store: &Arc<dyn Store>,
         logs: &Logs,
@@ -53,7 +57,9 @@ impl Delivery {
         store.set_outputs(config.outputs.iter().map(|output| output.name.clone()).collect()).await?;
         let (mut couriers, mut tasks) = (Vec::new(), JoinSet::new());
         for (output_config, output) in config.outputs.iter().zip(outputs) {
+            let passed_over = declared.iter().filter(|item| !output::takes(output_config, item));
             let courier = Arc::new(Courier {
+                passed_over: passed_over.map(|item| item.name.clone()).collect(),
                 config: output_config.clone(),
                 output: output.into(),
                 store: store.clone(),
@@ -132,8 +138,8 @@ impl Courier {
             let Pending { cursor, items } = self.store.pending(&self.config.name, BATCH).await?;
             let is_last = items.iter().map(|(_, item)| item.json.len()).sum::<usize>() < BATCH;
             let end = items.last().map_or(cursor.position, |(position, _)| *position);
-            let (positions, items): (Vec<_>, Vec<_>) =
-                items.into_iter().filter(|(_, item)| self.config.takes(&item.kind)).unzip();
+            let takes = |kind: &String| self.config.takes(kind) && !self.passed_over.contains(kind);
+            let (positions, items): (Vec<_>, Vec<_>) = items.into_iter().filter(|(_, item)| takes(&item.kind)).unzip();
 
             let output = self.output.clone();
             let written = tokio::task::spawn_blocking(move || output.write(&items, cursor.mark)).await??;

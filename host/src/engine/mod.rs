@@ -105,7 +105,7 @@ impl Host {
     pub async fn start(&self, checked: Checked, store: Arc<dyn Store>, mode: Mode) -> Result<Arc<Spider>> {
         let Checked { config, plugin, outputs, logs } = checked;
         let fetcher = Fetcher::new(config.clone(), &self.network, logs.clone())?;
-        let delivery = Delivery::start(&config, outputs, &store, &logs).await?;
+        let delivery = Delivery::start(&config, &plugin.description().items, outputs, &store, &logs).await?;
         Ok(Arc::new(Spider { config, store, plugin, fetcher, delivery, logs, mode, retrying: Mutex::default() }))
     }
 }

@@ -5,9 +5,10 @@ use std::io::Read;
 
 use anyhow::{Result, bail};
 use csv::{Terminator, Writer, WriterBuilder};
-use serde_json::{Map, Value};
+use foldhash::HashMap;
 
 use crate::observe::shortened;
+use crate::schema::Members;
 use crate::store::Item;
 
 /// The columns of an existing file, which may be in any order but must hold all of ours.
@@ -32,13 +33,20 @@ pub fn header(columns: &[String], out: &mut Vec<u8>) -> Result<()> {
 
 pub fn rows(columns: &[String], items: &[Item], out: &mut Vec<u8>) -> Result<Vec<usize>> {
     let mut writer = writer(out);
+    let places: HashMap<&str, usize> = columns.iter().map(String::as_str).zip(0..).collect();
     let row = |item: &Item| {
-        let mut fields: Map<String, Value> = serde_json::from_str(&item.json)?;
-        for column in columns {
-            writer.write_field(cell(&fields.swap_remove(column).unwrap_or_default()).as_bytes())?;
+        let mut values = vec!["null"; columns.len()];
+        for (name, json) in serde_json::from_str::<Members>(&item.json)?.0 {
+            match places.get(name.as_ref()) {
+                Some(place) => values[*place] = json,
+                None if json == "null" => {}
+                None => {
+                    bail!("a waiting `{}` item has the field `{name}`, for which there is no column now", item.kind)
+                }
+            }
         }
-        if let Some((name, _)) = fields.iter().find(|(_, value)| !value.is_null()) {
-            bail!("a waiting `{}` item has the field `{name}`, for which there is no column now", item.kind);
+        for json in values {
+            writer.write_field(cell(json)?.as_bytes())?;
         }
         writer.write_record(None::<&[u8]>)?;
         writer.flush()?;
@@ -51,13 +59,13 @@ fn writer(out: &mut Vec<u8>) -> Writer<&mut Vec<u8>> {
     WriterBuilder::new().terminator(Terminator::CRLF).from_writer(out)
 }
 
-fn cell(value: &Value) -> Cow<'_, str> {
-    match value {
-        Value::Null => "".into(),
-        Value::String(text) if is_formula(text) => format!("'{text}").into(),
-        Value::String(text) => text.into(),
-        other => other.to_string().into(),
-    }
+fn cell(json: &str) -> Result<Cow<'_, str>> {
+    let text: Cow<str> = match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        None => return Ok(if json == "null" { "" } else { json }.into()),
+        Some(escaped) if escaped.contains('\\') => serde_json::from_str::<String>(json)?.into(),
+        Some(text) => text.into(),
+    };
+    Ok(if is_formula(&text) { format!("'{text}").into() } else { text })
 }
 
 /// Whether a spreadsheet would run this text. A signed number can't do anything, and is left as it is.
@@ -72,15 +80,17 @@ fn is_formula(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
     fn formulas_are_disarmed_and_numbers_are_left_alone() {
         for text in ["=1+1", " =1", "@SUM(A1)", "+A1", "-1+cmd|' /C calc'!A0", "\tx"] {
-            assert_eq!(cell(&text.into()), format!("'{text}"));
+            assert_eq!(cell(&json!(text).to_string()).unwrap(), format!("'{text}"));
         }
         for text in ["-5", "+1,200.50", "-3.5%", "-", "a=b", "007"] {
-            assert_eq!(cell(&text.into()), text);
+            assert_eq!(cell(&json!(text).to_string()).unwrap(), text);
         }
     }
 

@@ -36,6 +36,12 @@ pub struct Written {
 #[error("its reader has closed it")]
 pub struct Closed;
 
+/// A CSV file holds one type, so it takes a part of another only by name.
+pub fn takes(config: &config::Output, item: &ItemType) -> bool {
+    let (Destination::File { format, .. } | Destination::Stdout { format }) = config.destination;
+    config.takes(&item.name) && !(item.part && config.items.is_none() && format == Format::Csv)
+}
+
 /// Makes an output for those of a spider's item types that it takes. Nothing is touched yet.
 pub fn open(config: &config::Output, declared: &[ItemType]) -> Result<Box<dyn Output>> {
     let names = |types: &[&ItemType]| types.iter().map(|item| item.name.as_str()).collect::<Vec<_>>().join(", ");
@@ -46,7 +52,7 @@ pub fn open(config: &config::Output, declared: &[ItemType]) -> Result<Box<dyn Ou
             config.name
         )));
     }
-    let types: Vec<_> = declared.iter().filter(|item| config.takes(&item.name)).collect();
+    let types: Vec<_> = declared.iter().filter(|item| takes(config, item)).collect();
     let (Destination::File { format, .. } | Destination::Stdout { format }) = config.destination;
     let layout = match (format, types.as_slice()) {
         (Format::JsonLines, _) => Layout::JsonLines,

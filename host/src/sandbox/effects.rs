@@ -11,6 +11,8 @@ use crate::task::{Body, Request};
 #[derive(Debug, Default)]
 pub struct Effects {
     pub items: Vec<Item>,
+    /// For each type among the items: its index in the description, how many filled each field, and how many there are.
+    pub filled: Vec<(usize, Vec<u32>, u32)>,
     pub follows: Vec<Follow>,
     pub finding: Option<Finding>,
     /// Links that were no URLs at all.
@@ -21,6 +23,18 @@ pub struct Effects {
     pub linkless: Option<String>,
     /// About how much memory all this takes once it is ready for the store.
     pub bytes: usize,
+}
+
+impl Effects {
+    pub(super) fn count_filled(&mut self, item_type: usize, filled: &[bool]) {
+        let at = self.filled.iter().position(|(index, ..)| *index == item_type).unwrap_or_else(|| {
+            self.filled.push((item_type, vec![0; filled.len()], 0));
+            self.filled.len() - 1
+        });
+        let (_, counts, items) = &mut self.filled[at];
+        counts.iter_mut().zip(filled).for_each(|(count, is_filled)| *count += u32::from(*is_filled));
+        *items += 1;
+    }
 }
 
 /// What the spider made of the page, beyond its content.

@@ -11,6 +11,8 @@ use super::wit::silkpen::spider::crawl;
 use super::{CallbackKind, Follow};
 use crate::fetch::is_web;
 use crate::observe::shortened;
+use crate::output;
+use crate::schema::Conformed;
 use crate::store::Item;
 use crate::task::Body;
 
@@ -21,14 +23,16 @@ const MAX_SESSION_NAME: usize = 200;
 impl crawl::Host for Call {
     fn emit(&mut self, item_type: String, fields: String) -> Result<()> {
         self.produce(fields.len() + OVERHEAD)?;
-        let Some(declared) = self.plugin.description.items.iter().find(|item| item.name == item_type) else {
+        let mut types = self.plugin.description.items.iter().enumerate();
+        let Some((index, declared)) = types.find(|(_, item)| item.name == item_type) else {
             bail!("it emitted an item of the type `{}`, which it doesn't declare", shortened(&item_type, 80));
         };
-        if !self.plugin.config.outputs.iter().any(|output| output.takes(&item_type)) {
+        if !self.plugin.config.outputs.iter().any(|config| output::takes(config, declared)) {
             bail!("it emitted a `{item_type}` item, which no output takes. Add the type to an output's `items`");
         }
-        let json = declared.conform(&fields).map_err(wasmtime::Error::msg)?;
+        let Conformed { json, filled } = declared.conform(&fields).map_err(wasmtime::Error::msg)?;
         self.produce(json.len().saturating_sub(fields.len()))?;
+        self.effects.count_filled(index, &filled);
         self.effects.items.push(Item { kind: item_type, json });
         Ok(())
     }

@@ -3,8 +3,9 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
+use syn::meta::ParseNestedMeta;
 use syn::spanned::Spanned;
-use syn::{Data, DataStruct, DeriveInput, Error, Field, Fields, LitStr, Result};
+use syn::{Attribute, Data, DataStruct, DeriveInput, Error, Expr, Field, Fields, LitStr, Result};
 
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     let DeriveInput { ident, generics, .. } = input;
@@ -17,22 +18,51 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
 
     let (mut columns, mut values) = (Vec::new(), Vec::new());
     for field in &fields.named {
-        let (Field { ident, ty, .. }, Options { name, key }) = (field, Options::of(field)?);
-        columns.push(quote_spanned!(ty.span()=> .column(::silkpen_sdk::Column::of::<#ty>(#name).key(#key))));
-        values.push(quote_spanned!(ty.span()=> .set(#name, &self.#ident)?));
+        let (Field { ident, ty, .. }, Options { name, key, flatten, meta }) = (field, Options::of(field)?);
+        if flatten {
+            columns.push(quote_spanned!(ty.span()=> .include::<#ty>()));
+            values.push(quote_spanned!(ty.span()=> ::silkpen_sdk::Item::fill(&self.#ident, record)));
+        } else {
+            let column = quote_spanned!(ty.span()=> ::silkpen_sdk::Column::of::<#ty>(#name).key(#key) #(#meta)*);
+            columns.push(quote!(.column(#column)));
+            values.push(quote!(record.set(#name, &self.#ident)));
+        }
     }
 
-    let name = ident.unraw().to_string();
+    let mut name = ident.unraw().to_string();
+    each_option(&input.attrs, |option| {
+        if !option.path.is_ident("name") {
+            return Err(option.error("expected `name = \"Name\"`"));
+        }
+        name = option.value()?.parse::<LitStr>()?.value();
+        Ok(())
+    })?;
     let (parameters, arguments, bounds) = generics.split_for_impl();
     Ok(quote! {
         impl #parameters ::silkpen_sdk::Item for #ident #arguments #bounds {
+            const NAME: &'static str = #name;
+
             fn schema() -> ::silkpen_sdk::Schema {
                 ::silkpen_sdk::Schema::new(#name) #(#columns)*
             }
 
-            fn record(&self) -> ::silkpen_sdk::Result<::silkpen_sdk::Record<'static>> {
-                let record = ::silkpen_sdk::Record::new(#name) #(#values)*;
+            fn fill<'__record>(
+                &self,
+                record: ::silkpen_sdk::Record<'__record>,
+            ) -> ::silkpen_sdk::Result<::silkpen_sdk::Record<'__record>> {
+                #(let record = #values?;)*
                 ::silkpen_sdk::Result::Ok(record)
+            }
+        }
+
+        impl #parameters ::silkpen_sdk::Field for #ident #arguments #bounds {
+            fn field_type() -> ::silkpen_sdk::FieldType {
+                ::silkpen_sdk::FieldType::Record(::silkpen_sdk::Schema::nested::<Self>())
+            }
+
+            fn write(&self, json: &mut ::std::vec::Vec<u8>) -> ::silkpen_sdk::Result<()> {
+                json.extend_from_slice(::silkpen_sdk::Item::record(self)?.into_json()?.as_bytes());
+                ::silkpen_sdk::Result::Ok(())
             }
         }
 
@@ -42,28 +72,43 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
     })
 }
 
+fn each_option(attributes: &[Attribute], mut read: impl FnMut(ParseNestedMeta) -> Result<()>) -> Result<()> {
+    let mut ours = attributes.iter().filter(|attribute| attribute.path().is_ident("item"));
+    ours.try_for_each(|attribute| attribute.parse_nested_meta(&mut read))
+}
+
 /// What `#[item(..)]` says about a field.
 struct Options {
     name: String,
     key: bool,
+    flatten: bool,
+    /// Calls of `Column::meta`.
+    meta: Vec<TokenStream>,
 }
 
 impl Options {
     fn of(field: &Field) -> Result<Self> {
         let name = field.ident.as_ref().expect("the fields are named").unraw().to_string();
-        let mut options = Self { name, key: false };
-        for attribute in field.attrs.iter().filter(|attribute| attribute.path().is_ident("item")) {
-            attribute.parse_nested_meta(|option| {
-                if option.path.is_ident("key") {
-                    options.key = true;
-                } else if option.path.is_ident("rename") {
-                    options.name = option.value()?.parse::<LitStr>()?.value();
-                } else {
-                    return Err(option.error("expected `key` or `rename = \"name\"`"));
-                }
-                Ok(())
-            })?;
+        let mut options = Self { name: name.clone(), key: false, flatten: false, meta: Vec::new() };
+        each_option(&field.attrs, |option| options.read(&option))?;
+        if options.flatten && (options.key || options.name != name || !options.meta.is_empty()) {
+            return Err(Error::new_spanned(field, "`flatten` takes no other option: set those on the included fields"));
         }
         Ok(options)
+    }
+
+    fn read(&mut self, option: &ParseNestedMeta) -> Result<()> {
+        match option.path.require_ident()?.to_string().as_str() {
+            "key" => self.key = true,
+            "flatten" => self.flatten = true,
+            "rename" => self.name = option.value()?.parse::<LitStr>()?.value(),
+            "meta" => option.parse_nested_meta(|entry| {
+                let (name, value) = (entry.path.require_ident()?.unraw().to_string(), entry.value()?.parse::<Expr>()?);
+                self.meta.push(quote!(.meta(#name, #value)));
+                Ok(())
+            })?,
+            _ => return Err(option.error("expected `key`, `flatten`, `rename = \"name\"` or `meta(name = value)`")),
+        }
+        Ok(())
     }
 }

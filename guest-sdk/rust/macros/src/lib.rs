@@ -14,7 +14,8 @@ pub fn spider(arguments: TokenStream, block: TokenStream) -> TokenStream {
     spider::expand(parse_macro_input!(block)).unwrap_or_else(Error::into_compile_error).into()
 }
 
-/// Declares a struct as an item type. A field takes `#[item(key)]` and `#[item(rename = "name")]`.
+/// Declares a struct as an item type. It takes `#[item(name = "Name")]`, and in `#[item(..)]` a field takes `key`,
+/// `rename = "name"` and `meta(name = value, ..)`, or `flatten`.
 #[proc_macro_derive(Item, attributes(item))]
 pub fn item(input: TokenStream) -> TokenStream {
     item::expand(&parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()

@@ -1,6 +1,7 @@
 //! `silkpen demo`: a small shop on loopback, and a crawl of it.
 
 mod api;
+mod countries;
 mod members;
 mod server;
 mod shop;

@@ -5,7 +5,7 @@ use std::io;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-use super::{api, members, shop};
+use super::{api, countries, members, shop};
 
 pub struct Request {
     /// The path and the query.
@@ -52,7 +52,8 @@ async fn answer(mut stream: TcpStream) -> io::Result<()> {
     let length = request.header("content-length").parse().unwrap_or(0);
     lines.into_inner().take(length).read_to_end(&mut request.body).await?;
 
-    let reply = [shop::route, members::route, api::route].into_iter().find_map(|route| route(&request));
+    let reply =
+        [shop::route, members::route, api::route, countries::route].into_iter().find_map(|route| route(&request));
     let Reply { status, headers, body } =
         reply.unwrap_or_else(|| Reply::new(404, "text/plain", "Not found".to_owned()));
     let head = format!("HTTP/1.1 {status} \r\n{}\r\nContent-Length: {}", headers.join("\r\n"), body.len());
