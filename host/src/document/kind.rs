@@ -32,12 +32,17 @@ const BINARY_SIGNATURES: [&[u8]; 17] = [
 /// The starts of content types that no server gives to text by default.
 const BINARY_TYPES: [&str; 6] = ["image/", "audio/", "video/", "font/", "application/pdf", "application/zip"];
 
-/// The elements that a page or a fragment of one starts with. Those that are more often the root of an XML
-/// document, such as `data`, `menu` and `search`, are left out.
+/// The elements that a page or a fragment of one starts with, whatever it is served as.
 const HTML_ROOTS: &str = "html head body div p a span meta script title link style base noscript table thead tbody \
     tr td th ul ol li dl dt dd h1 h2 h3 h4 h5 h6 br hr b i u em strong font center img form input button label \
     select option textarea iframe frameset pre code blockquote section article header footer nav main aside \
-    figure template";
+    figure template abbr acronym applet bdi bdo big blink canvas caption cite col colgroup datalist del dfn embed \
+    fieldset figcaption hgroup ins kbd legend mark marquee nobr noembed noframes optgroup plaintext q rb rp rt rtc \
+    ruby s samp small strike sub sup tfoot tt var wbr xmp basefont bgsound keygen";
+
+/// The other elements of HTML, whose names are also those of XML documents' roots.
+const SHARED_ROOTS: &str = "address area audio data details dialog dir frame image listing map math menu menuitem \
+    meter object output param picture progress search selectedcontent slot source summary svg time track video";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -64,7 +69,7 @@ impl Kind {
 
     fn sniff(content_type: &[u8], body: &[u8]) -> Kind {
         let declared = declared(content_type);
-        if let Some(kind) = by_root_element(body) {
+        if let Some(kind) = by_root_element(body, declared) {
             kind
         } else if looks_like_json(body) {
             Kind::Json
@@ -150,7 +155,8 @@ fn declared(content_type: &[u8]) -> Option<Kind> {
     }
 }
 
-fn by_root_element(mut rest: &[u8]) -> Option<Kind> {
+fn by_root_element(mut rest: &[u8], declared: Option<Kind>) -> Option<Kind> {
+    let has_declaration = rest.starts_with(b"<?xml");
     loop {
         rest = rest.trim_ascii_start().strip_prefix(b"<")?;
         let skipped = match rest {
@@ -175,8 +181,14 @@ fn by_root_element(mut rest: &[u8]) -> Option<Kind> {
     if local.eq_ignore_ascii_case(b"urlset") || local.eq_ignore_ascii_case(b"sitemapindex") {
         return Some(Kind::Sitemap);
     }
+    let is_custom = name.contains(&b'-') && !name.contains(&b':');
+    let is_fragment = !has_declaration
+        && match declared {
+            Some(Kind::Xml) => false,
+            declared => is_among(SHARED_ROOTS) || (is_custom && declared == Some(Kind::Html)),
+        };
     // Templates leave stray tags ahead of a page, but a feed may quote a whole page in its first entry.
-    let is_html = is_among(HTML_ROOTS) || (!is_among("rss feed rdf:rdf") && mentions_html(rest));
+    let is_html = is_among(HTML_ROOTS) || is_fragment || (!is_among("rss feed rdf:rdf") && mentions_html(rest));
     Some(if is_html { Kind::Html } else { Kind::Xml })
 }
 
@@ -193,6 +205,7 @@ fn looks_like_json(body: &[u8]) -> bool {
         [b'[', inside @ .., b']'] => {
             matches!(inside.trim_ascii_start(), [] | [b'{' | b'[' | b'"' | b'-' | b'0'..=b'9' | b't' | b'f' | b'n', ..])
         }
+        [.., b')' | b';' | b']' | b'}'] => super::json::wrapper_length(body).is_some(),
         _ => false,
     }
 }

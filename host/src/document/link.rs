@@ -6,17 +6,20 @@ use encoding_rs::{EncoderResult, Encoding, UTF_8};
 use html5ever::local_name;
 use url::Url;
 
+use super::json::Type;
 use super::tree::Tree;
 use super::{Allowance, Document, Error, Kind, Match, Place};
 
 impl Document {
     /// The unresolved link that a match stands for: an element's `href`, else its `src`, else in XML its text;
-    /// or the value of any other match.
+    /// or the value of any other match, which in JSON must be a string.
     pub fn link<'a>(&'a self, of: &'a Match, allowance: &Allowance) -> Result<Option<Cow<'a, str>>, Error> {
         let node = match of.0 {
             Place::Page => return Ok(None),
             Place::Node(node) => node,
-            Place::Attribute(..) | Place::Computed(_) => return self.value(of, allowance).map(Some),
+            Place::Within(ref inner, ref of) => return inner.link(of, allowance),
+            Place::Json(ref json, id) if json.type_of(id) != Type::String => return Ok(None),
+            Place::Attribute(..) | Place::Computed(_) | Place::Json(..) => return self.value(of, allowance).map(Some),
         };
         let tree = self.tree(allowance)?;
         if !tree[node].is_element() {

@@ -4,14 +4,18 @@
 mod allowance;
 mod charset;
 mod css;
+mod entities;
 mod error;
 mod form;
 mod html;
+mod json;
 mod kind;
 mod link;
 mod markup;
+mod pattern;
 mod query;
 mod refresh;
+mod select;
 mod sitemap;
 mod tags;
 #[cfg(test)]
@@ -25,16 +29,16 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use bytes::Bytes;
-use serde_json::{Map, Value};
 use url::Url;
 
 pub use allowance::Allowance;
 use charset::Decoded;
 pub use error::Error;
 pub use form::Submission;
+use json::{Json, ValueId};
 pub use kind::Kind;
-use query::Language;
 pub use query::{Query, QueryError};
+use select::{Embedded, Shared};
 pub use sitemap::SitemapEntry;
 use tree::{MAX_TEXT, NodeId, Tree};
 
@@ -47,13 +51,14 @@ pub struct Document {
     decoded: OnceCell<Decoded>,
     tree: OnceCell<Result<Tree, Error>>,
     base: OnceCell<Option<Url>>,
+    embedded: Embedded,
 }
 
 /// Something that a query found. It means nothing to another document.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Match(Place);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Place {
     Page,
     Node(NodeId),
@@ -61,6 +66,9 @@ enum Place {
     Attribute(NodeId, u32),
     /// A string, number or boolean that a query worked out.
     Computed(Box<str>),
+    Json(Shared<Json>, ValueId),
+    /// A node or attribute of the HTML that a string holds.
+    Within(Shared<Document>, Box<Match>),
 }
 
 impl Match {
@@ -77,6 +85,7 @@ impl Document {
             decoded: OnceCell::new(),
             tree: OnceCell::new(),
             base: OnceCell::new(),
+            embedded: Embedded::default(),
         }
     }
 
@@ -110,44 +119,13 @@ impl Document {
         self.decoded().encoding()
     }
 
-    /// The first `limit` matches of `query` under `root`, in document order.
-    pub fn select(
-        &self,
-        root: &Match,
-        query: &Query,
-        limit: usize,
-        allowance: &Allowance,
-    ) -> Result<Vec<Match>, Error> {
-        self.select_with(root, query, &Map::new(), limit, allowance)
-    }
-
-    /// `select`, with values for an XPath's `$names`.
-    pub fn select_with(
-        &self,
-        root: &Match,
-        query: &Query,
-        variables: &Map<String, Value>,
-        limit: usize,
-        allowance: &Allowance,
-    ) -> Result<Vec<Match>, Error> {
-        if !self.has_markup() {
-            return Ok(Vec::new());
-        }
-        let tree = self.tree(allowance)?;
-        match (query.language(), &root.0) {
-            (Language::XPath(xpath), root) => xpath.select(tree, root, variables, limit, allowance),
-            (Language::Css(css), Place::Page) => css.select(tree, Tree::ROOT, limit, allowance),
-            (Language::Css(css), Place::Node(node)) => css.select(tree, *node, limit, allowance),
-            (Language::Css(_), Place::Attribute(..) | Place::Computed(_)) => Ok(Vec::new()),
-        }
-    }
-
     /// An element's text with whitespace collapsed; any other match as it stands.
     pub fn value<'a>(&'a self, of: &'a Match, allowance: &Allowance) -> Result<Cow<'a, str>, Error> {
         match of.0 {
             Place::Page if self.has_markup() => value::of(self.tree(allowance)?, Tree::ROOT, allowance),
             Place::Node(node) => value::of(self.tree(allowance)?, node, allowance),
-            Place::Page | Place::Attribute(..) | Place::Computed(_) => self.markup(of, allowance),
+            Place::Within(ref inner, ref of) => inner.value(of, allowance),
+            Place::Page | Place::Attribute(..) | Place::Computed(_) | Place::Json(..) => self.markup(of, allowance),
         }
     }
 
@@ -156,12 +134,20 @@ impl Document {
         match of.0 {
             Place::Page => allowance.lend(self.text()),
             Place::Computed(ref text) => allowance.lend(text),
+            Place::Json(ref json, id) => {
+                let value = json.value(id);
+                allowance.charge(value.len()).map(|()| value)
+            }
+            Place::Within(ref inner, ref of) => inner.markup(of, allowance),
             Place::Node(node) => markup::of(self.tree(allowance)?, node, allowance),
             Place::Attribute(node, at) => allowance.lend(&self.tree(allowance)?.attributes(node)[at as usize].value),
         }
     }
 
     pub fn attribute<'a>(&'a self, of: &'a Match, name: &str) -> Option<&'a str> {
+        if let Place::Within(inner, of) = &of.0 {
+            return inner.attribute(of, name);
+        }
         let (Place::Node(node), Some(Ok(tree))) = (&of.0, self.tree.get()) else { return None };
         let is_wanted = |other: &str| if tree.is_xml() { other == name } else { other.eq_ignore_ascii_case(name) };
         let found = tree.attributes(*node).iter().find(|attribute| is_wanted(&attribute.name));
@@ -181,6 +167,7 @@ impl Document {
         match self.text() {
             text if text.len() > MAX_TEXT => Err(Error::TooLarge { limit: MAX_TEXT, unit: "bytes" }),
             text if self.syntax() == Kind::Xml => xml::parse(text, allowance),
+            text if html::starts_inside_table(text) => html::parse(&format!("<table>{text}"), allowance),
             text => html::parse(text, allowance),
         }
     }

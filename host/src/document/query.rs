@@ -3,22 +3,28 @@
 use std::fmt;
 
 use super::css::Css;
+use super::json::JsonPath;
+use super::pattern;
 use super::xpath::{Axis, XPath};
 
 const MAX_LENGTH: usize = 8192;
+const PREFIXES: [&str; 4] = ["css:", "xpath:", "re:", "json:"];
 /// How many characters an error shows on each side of the fault.
 const CONTEXT: usize = 60;
 
 #[derive(Clone, Debug)]
 pub struct Query {
     source: Box<str>,
-    language: Language,
+    /// Never empty.
+    steps: Vec<Language>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Language {
     Css(Css),
     XPath(XPath),
+    Regex(Box<str>),
+    Json(JsonPath),
 }
 
 /// What a language's parser found wrong, and at which byte.
@@ -31,12 +37,16 @@ impl Fault {
     pub fn new(at: usize, problem: impl Into<String>) -> Self {
         Self { at, problem: problem.into() }
     }
+
+    fn after(self, bytes: usize) -> Self {
+        Self { at: bytes + self.at, ..self }
+    }
 }
 
 impl Query {
     pub fn parse(source: &str) -> Result<Query, QueryError> {
-        match language(source) {
-            Ok(language) => Ok(Query { source: source.into(), language }),
+        match steps(source) {
+            Ok(steps) => Ok(Query { source: source.into(), steps }),
             Err(fault) => Err(QueryError::new(source, fault)),
         }
     }
@@ -45,33 +55,65 @@ impl Query {
         &self.source
     }
 
-    pub(super) fn language(&self) -> &Language {
-        &self.language
+    pub(super) fn steps(&self) -> &[Language] {
+        &self.steps
     }
 }
 
-fn language(source: &str) -> Result<Language, Fault> {
+fn steps(source: &str) -> Result<Vec<Language>, Fault> {
     if source.len() > MAX_LENGTH {
         return Err(Fault::new(MAX_LENGTH, format!("it is longer than {MAX_LENGTH} bytes")));
     }
-    let trimmed = source.trim_start();
-    let start = source.len() - trimmed.len();
-    let unsupported = |name| Fault::new(start, format!("{name} is not supported; use CSS or XPath"));
-    if trimmed.starts_with("xpath:") {
-        XPath::parse(source, start + "xpath:".len()).map(Language::XPath)
-    } else if trimmed.starts_with("re:") {
-        Err(unsupported("a regex"))
-    } else if trimmed.starts_with("json:") {
-        Err(unsupported("JSONPath"))
-    } else {
-        match Css::parse(source) {
+    let (mut steps, mut rest) = (Vec::new(), Some(source));
+    while let Some(text) = rest.map(str::trim_start) {
+        let step;
+        (step, rest) = if text.starts_with("re:") { split_after_regex(text) } else { split(text) };
+        steps.push(language(step).map_err(|fault| fault.after(source.len() - text.len()))?);
+    }
+    Ok(steps)
+}
+
+/// The first step, and what follows its `>>`.
+fn split(query: &str) -> (&str, Option<&str>) {
+    let has_escapes = !query.starts_with("xpath:") && !starts_as_xpath(query);
+    let (mut characters, mut quote) = (query.char_indices(), None);
+    while let Some((at, character)) = characters.next() {
+        match character {
+            '\\' if has_escapes => drop(characters.next()),
+            _ if quote.is_some() => quote = quote.filter(|quote| *quote != character),
+            '"' | '\'' => quote = Some(character),
+            '>' if query[at..].starts_with(">>") => return (&query[..at], Some(&query[at + 2..])),
+            _ => {}
+        }
+    }
+    (query, None)
+}
+
+/// A regex may well hold ` >> `, so it ends only where the next step names its language.
+fn split_after_regex(query: &str) -> (&str, Option<&str>) {
+    let cuts = query.match_indices(">>").map(|(at, _)| (&query[..at], query[at + 2..].trim_start()));
+    let mut cuts = cuts.filter(|(_, next)| PREFIXES.iter().any(|prefix| next.starts_with(prefix)));
+    let cut = cuts.find(|(regex, _)| regex.ends_with(char::is_whitespace));
+    cut.map_or((query, None), |(regex, next)| (regex.trim_end(), Some(next)))
+}
+
+fn language(source: &str) -> Result<Language, Fault> {
+    let prefix = PREFIXES.into_iter().find(|prefix| source.starts_with(prefix)).unwrap_or_default();
+    let (start, rest) = (prefix.len(), &source[prefix.len()..]);
+    match prefix {
+        "css:" => Css::parse(rest).map(Language::Css).map_err(|fault| fault.after(start)),
+        "xpath:" => XPath::parse(source, start).map(Language::XPath),
+        "re:" if rest.is_empty() => Err(Fault::new(start, "expected a regex")),
+        "re:" => pattern::parse(rest).map(|_| Language::Regex(rest.into())).map_err(|fault| fault.after(start)),
+        "json:" => JsonPath::parse(rest).map(Language::Json).map_err(|fault| fault.after(start)),
+        _ => match Css::parse(source) {
             Ok(css) => Ok(Language::Css(css)),
-            Err(_) if starts_as_xpath(trimmed) => XPath::parse(source, start).map(Language::XPath),
+            Err(_) if starts_as_xpath(source) => XPath::parse(source, start).map(Language::XPath),
             Err(fault) if source.contains(['/', '@']) && XPath::parse(source, start).is_ok() => {
                 Err(Fault::new(fault.at, format!("{}; if this is XPath, start it with ./ or xpath:", fault.problem)))
             }
             Err(fault) => Err(fault),
-        }
+        },
     }
 }
 

@@ -71,6 +71,11 @@ impl Tree {
         self.is_xml
     }
 
+    /// About how many bytes it takes up.
+    pub fn weight(&self) -> usize {
+        size_of_val(&self.nodes[..]) + size_of_val(&self.attributes[..]) + self.text.len() + self.comments.len()
+    }
+
     /// A node and the elements around it, innermost first.
     pub fn lineage(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
         std::iter::successors(Some(id), |id| Some(self[*id].parent)).take_while(|id| *id != Tree::ROOT)

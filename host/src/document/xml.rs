@@ -5,12 +5,11 @@ use std::borrow::Cow;
 
 use foldhash::HashSet;
 use html5ever::LocalName;
-use html5ever::data::NAMED_ENTITIES;
 use quick_xml::Reader;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 
 use super::tree::{Attribute, MAX_DEPTH, MAX_NODES, Role, Tree, TreeWriter};
-use super::{Allowance, Error};
+use super::{Allowance, Error, entities};
 
 /// No entity that we know has a longer name.
 const MAX_ENTITY: usize = 32;
@@ -164,8 +163,7 @@ fn entity(name: &str) -> Option<String> {
     if name.starts_with('#') {
         return BytesRef::new(name).resolve_char_ref().ok()?.map(String::from);
     }
-    let &(first, second) = NAMED_ENTITIES.get(&*format!("{name};"))?;
-    [first, second].into_iter().filter(|code| *code != 0).map(char::from_u32).collect()
+    entities::named(&format!("{name};"))
 }
 
 fn attribute_value(raw: &str) -> Cow<'_, str> {

@@ -34,6 +34,13 @@ impl Document {
         button: Option<&Match>,
         allowance: &Allowance,
     ) -> Result<Submission, Error> {
+        if let Place::Within(inner, form) = &form.0 {
+            let button = button.map(|button| match &button.0 {
+                Place::Within(same, button) if same == inner => Ok(&**button),
+                _ => Err(Error::NoButton),
+            });
+            return inner.submit(form, values, button.transpose()?, allowance);
+        }
         let node = element(form).filter(|_| self.kind() == Kind::Html).ok_or(Error::NoForm)?;
         let tree = self.tree(allowance)?;
         let owners = Owners::find(tree, self.text(), allowance)?;

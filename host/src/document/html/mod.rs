@@ -37,6 +37,15 @@ fn tokenize<'a>(text: &str, gate: Gate<'a>) -> Result<Gate<'a>, Error> {
     Ok(tokenizer.sink)
 }
 
+/// Whether `text` is a fragment of a table, whose tags a browser would drop from a page of its own.
+pub fn starts_inside_table(text: &str) -> bool {
+    let tag = text.trim_ascii_start().strip_prefix('<').unwrap_or_default();
+    let name = tag.split(|next: char| next.is_ascii_whitespace() || next == '>').next().unwrap_or_default();
+    ["caption", "col", "colgroup", "thead", "tbody", "tfoot", "tr", "th", "td"]
+        .iter()
+        .any(|part| name.eq_ignore_ascii_case(part))
+}
+
 /// Whether the element has no content and no end tag.
 pub fn is_void(name: &LocalName) -> bool {
     matches!(

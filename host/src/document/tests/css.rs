@@ -137,8 +137,6 @@ fn a_bad_query_is_shown_with_a_caret_at_the_fault() {
         ("p a[id=1] b", "   ^", "[name=\"value\"]"),
         ("li:nth-child(x) a", "   ^", "arguments"),
         (".价格 $", "      ^", "expected a tag name"),
-        ("re:a+", "^", "regex"),
-        ("json:$.a", "^", "JSONPath"),
     ] {
         let message = Query::parse(query).unwrap_err().to_string();
         assert!(message.contains(problem) && message.ends_with(&format!("\n  {query}\n  {caret}")), "{message}");

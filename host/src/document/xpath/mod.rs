@@ -7,13 +7,12 @@ mod functions;
 mod lexer;
 mod parse;
 mod path;
-mod pattern;
 mod value;
 
 use serde_json::{Map, Value as Json};
 
 use super::tree::Tree;
-use super::{Allowance, Error, Match, Place};
+use super::{Allowance, Error, Match, Place, pattern};
 use axis::Item;
 use evaluate::{Context, Evaluator};
 pub use expression::Axis;
@@ -43,7 +42,7 @@ impl XPath {
             Place::Page => Item::node((1..tree[Tree::ROOT].end).find(|id| tree[*id].is_element()).unwrap_or(0)),
             Place::Node(id) => Item::node(id),
             Place::Attribute(id, at) => Item::attribute(id, at),
-            Place::Computed(_) => return Ok(Vec::new()),
+            Place::Computed(_) | Place::Json(..) | Place::Within(..) => return Ok(Vec::new()),
         };
         let evaluator = Evaluator { tree, root: item.id(), variables, allowance };
         let context = Context { item, position: 1, size: 1, shows_tbody: false };
