@@ -12,6 +12,7 @@ mod logs;
 mod outputs;
 mod politeness;
 mod proxies;
+mod queries;
 mod redirects;
 mod requests;
 mod robots;

@@ -7,6 +7,7 @@ mod crawl;
 mod demo;
 mod failures;
 mod run;
+mod select;
 mod steer;
 mod supervise;
 mod trial;
@@ -40,6 +41,7 @@ enum Command {
     Build(author::Build),
     Run(run::Run),
     Check(check::Check),
+    Select(select::Select),
     Try(trial::Try),
     Test(trial::Test),
     Status(steer::Status),
@@ -101,6 +103,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Check(check) => block_on(check.run(project)),
         Command::Try(trial) => block_on(trial.run(project)),
         Command::Test(test) => block_on(test.run(project)),
+        Command::Select(select) => block_on(select.run()),
         Command::Status(status) => block_on(status.run(project)),
         Command::Failures(failures) => block_on(failures.run(project)),
         Command::Retry(retry) => block_on(retry.run(project)),
