@@ -23,3 +23,16 @@ fn the_signed_api_example_gets_all_pages() {
     let items = run_example("prices", &[]).items("out/prices.jsonl");
     assert!(items.len() == 12 && items.contains(&serde_json::json!({ "name": "Velvet", "price": "64.00" })));
 }
+
+#[test]
+fn the_countries_example_writes_the_same_rows_by_css_xpath_and_regex() {
+    let [css, xpath, regex] = ["css", "xpath", "regex"].map(|by| {
+        let csv = run_example("countries", &["--set", &format!("settings.by={by}")]).read("out/countries.csv");
+        let mut rows: Vec<_> = csv.lines().skip(1).map(str::to_owned).collect();
+        rows.sort();
+        rows
+    });
+    assert_eq!(css.len(), 16);
+    assert_eq!(css[0], "Australia,AU,036,Canberra,Oceania,7692024,27000000,.au,AUD,Australian dollar,61,left,en,");
+    assert_eq!([&css, &css], [&xpath, &regex]);
+}

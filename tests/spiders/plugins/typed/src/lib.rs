@@ -49,7 +49,10 @@ impl Typed {
     fn parse(&self, page: &Page) -> Result<()> {
         let seller = || Ok::<_, Error>(Seller { name: page.first("a")?, page: page.first("a::attr(href)")? });
         emit(Product {
-            listed: Listed { sku: page.first("h1")?, seen: page.first("time::attr(datetime)")? },
+            listed: Listed {
+                sku: page.require("h1")?.re_first(r">(\d+)<")?,
+                seen: page.first("time::attr(datetime)")?,
+            },
             price: page.var("label", "Bob's \"price\"").first("//dt[.=$label]/following-sibling::dd")?,
             day: page.first("time")?,
             time: page.first("time")?,
