@@ -66,6 +66,16 @@ fn select_fetches_as_a_crawl_does() {
 }
 
 #[test]
+fn select_follows_a_redirect_to_another_host_if_its_address_is_allowed() {
+    let other = Site::new(|_| Reply::html("<h1>Moved</h1>"));
+    let target = other.url.clone();
+    let (site, project) = (Site::new(move |_| redirect(301, &target)), Project::new());
+    project.run(&["select", &site.url, "h1"]).exits(1).says("allow_private");
+    assert_eq!(other.hit_count(), 0);
+    project.run(&["select", &site.url, "h1", "--set", "fetch.allow_private=['127.0.0.1']"]).exits(0).prints("Moved");
+}
+
+#[test]
 fn a_crawl_pages_through_a_json_api() {
     let site = Site::new(|hit| {
         Reply::html(match hit.target.as_str() {

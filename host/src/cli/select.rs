@@ -35,7 +35,8 @@ impl Select {
     pub async fn run(self) -> Result<Outcome> {
         let query = Query::parse(&self.query).map_err(|error| Usage(error.to_string()))?;
         let spider = Table::from_iter([("component".to_owned(), "rules".into())]);
-        let config = config::standalone("select", spider, &self.overrides.set)?;
+        let mut config = config::standalone("select", spider, &self.overrides.set)?;
+        config.scope.redirects_anywhere = config.scope.hosts.is_empty();
         let page = self.page.load(&config, None, None).await?.document();
 
         let allowance = Allowance::new(Instant::now() + config.limits.time, config.limits.memory);

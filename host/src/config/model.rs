@@ -45,6 +45,8 @@ pub struct Scope {
     pub max_pages: Option<u64>,
     /// Whether a run also starts from the sitemaps that robots.txt lists.
     pub sitemaps: bool,
+    /// Whether a redirect may leave `hosts`, as suits one page that someone asked for. No key sets it.
+    pub redirects_anywhere: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

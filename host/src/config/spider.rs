@@ -62,6 +62,7 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
         start_urls,
         scope: Scope {
             hosts,
+            redirects_anywhere: false,
             allow: reader.list("scope.allow", pattern),
             deny: reader.list("scope.deny", pattern),
             sitemaps: reader.get("scope.sitemaps", flag),

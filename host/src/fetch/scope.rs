@@ -24,7 +24,7 @@ pub fn judge_link(scope: &Scope, url: &Url, depth: u32) -> Result<(), Reason> {
 
 /// Judges where a redirect leads. `scope.allow` chooses among links, and so has had its say.
 pub fn judge_redirect(scope: &Scope, to: &Url) -> Result<(), Problem> {
-    if judge_link(scope, to, 0).is_err() {
+    if !scope.redirects_anywhere && judge_link(scope, to, 0).is_err() {
         let host = &to[url::Position::BeforeHost..url::Position::AfterPort];
         let message =
             format!("it redirects to {to}, which is another host. To allow that, add \"{host}\" to `scope.hosts`");
@@ -59,7 +59,15 @@ mod tests {
 
     fn scope(host: &str, port: Option<u16>) -> Scope {
         let hosts = vec![HostRule { host: Host::parse(host).unwrap(), port, subdomains: true }];
-        Scope { hosts, allow: vec![], deny: vec![], max_depth: None, max_pages: None, sitemaps: false }
+        Scope {
+            hosts,
+            allow: vec![],
+            deny: vec![],
+            max_depth: None,
+            max_pages: None,
+            sitemaps: false,
+            redirects_anywhere: false,
+        }
     }
 
     fn judge(scope: &Scope, url: &str) -> Result<(), Reason> {
