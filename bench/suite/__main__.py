@@ -4,10 +4,10 @@ import argparse
 import signal
 import sys
 
-from . import crawl, extract, hosts, proxies
+from . import crawl, differential, extract, hosts, proxies
 from .tools import Failure
 
-BENCHMARKS = {"crawl": crawl, "extract": extract, "hosts": hosts, "proxies": proxies}
+BENCHMARKS = {"crawl": crawl, "extract": extract, "hosts": hosts, "parsel": differential, "proxies": proxies}
 
 
 def main() -> int:
