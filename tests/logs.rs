@@ -75,3 +75,32 @@ fn a_pipe_gets_a_plain_line_now_and_then_and_a_terminal_a_live_one() {
     eventually("the terminal's line is redrawn", || project.read("screen").matches("pages/s").count() > 5);
     assert!(project.read("screen").contains("\x1b[2K"));
 }
+
+#[test]
+fn the_summary_shows_fill_rates_and_warns_when_one_falls_sharply() {
+    let site = Site::new(|hit| {
+        let (priced, class) = [(4, "note"), (4, "note"), (1, "note"), (1, "remark")][hit.nth];
+        Reply::html(
+            (0..4)
+                .map(|n| {
+                    format!(
+                        "<li>{}",
+                        if n < priced { format!("<b>1</b><i class={class}>x</i>") } else { "<b></b>".into() }
+                    )
+                })
+                .collect::<String>(),
+        )
+    });
+    let project = Project::new();
+    project.spider(
+        "s",
+        "rules",
+        &site.url,
+        "settings = { each = 'li', fields = { price = 'b', notes = ['.note'], never = 'u' } }",
+    );
+    let run = || project.run(&["run", "--once"]).exits(0);
+    run().says("fields filled in 4 Page items: url 100%, price 100%, notes 100%, never 0%");
+    assert!(!run().stderr.contains("warning"));
+    run().says("warning: Page.price fell to 25% filled from 100% in run 2");
+    assert!(!run().says("warning: Page.notes fell to 0% filled from 25% in run 3").stderr.contains("Page.price"));
+}

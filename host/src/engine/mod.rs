@@ -30,7 +30,7 @@ use self::delivery::Delivery;
 use self::run::{Halt, Run};
 use crate::config::SpiderConfig;
 use crate::fetch::{Fetcher, Network};
-use crate::observe::{Logs, log};
+use crate::observe::{Fill, Logs, log};
 use crate::output::{self, Output};
 use crate::sandbox::{Plugin, Sandbox, THREAD_STACK};
 use crate::store::{Opened, Opening, Store};
@@ -40,6 +40,9 @@ const IDLE_POLL: Duration = Duration::from_secs(1);
 
 /// How long a stop waits for an output that doesn't answer. Its items stay in the store.
 const LAST_DELIVERY: Duration = Duration::from_secs(5);
+
+/// How far back a run looks for one with items to compare its own with.
+const RUNS_COMPARED: usize = 10;
 
 /// What all spiders share.
 pub struct Host {
@@ -136,7 +139,12 @@ impl Spider {
         let (began, run) = (Instant::now(), Run::new(self.clone(), opened));
         let report = async {
             let ending = self.see_through(&run, stop).await?;
-            anyhow::Ok(Report { ending, status: self.store.status().await?, clues: run.clues(), took: began.elapsed() })
+            let fill = |run: &crate::store::Run| (run.id, Fill::of(&run.counts, &self.plugin.description().items));
+            let fills: Vec<_> = self.store.runs(RUNS_COMPARED).await?.iter().map(fill).collect();
+            let earlier = fills.iter().find(|(id, fill)| *id < opened.id && !fill.is_empty()).cloned();
+            let fill = fills.into_iter().find(|(id, _)| *id == opened.id).unwrap_or_default().1;
+            let status = self.store.status().await?;
+            anyhow::Ok(Report { ending, status, clues: run.clues(), fill, earlier, took: began.elapsed() })
         };
         let report = report.await;
         match &report {

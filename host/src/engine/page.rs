@@ -16,7 +16,7 @@ use super::{fingerprint, sitemap};
 use crate::document::Kind;
 use crate::fetch::{Prepare, Response};
 use crate::memory::Hold;
-use crate::observe::{log, shortened};
+use crate::observe::{count_fill, log, shortened};
 use crate::problem::{Problem, Reason};
 use crate::sandbox::{Effects, Finding, Invocation, Page};
 use crate::store::{Commit, End, Failure, Fingerprint, Group, Harvest, Lease};
@@ -150,6 +150,9 @@ impl Job {
         for follow in effects.follows {
             let depth = if follow.is_sideways { task.depth } else { parent.depth };
             login_goes_on |= run.frontier.admit(&config.scope, follow, Parent { depth, ..parent }, &mut harvest);
+        }
+        for (item, filled, items) in &effects.filled {
+            count_fill(&mut harvest.counts, &run.spider.plugin.description().items[*item], *items, filled);
         }
         harvest.counts.add(Group::Links, Reason::Malformed.label(), effects.malformed);
 

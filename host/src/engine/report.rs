@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::observe::{Clues, account, counted, likely_cause};
+use crate::observe::{Clues, Fill, account, counted, falls, likely_cause};
 use crate::problem::Reason;
 use crate::store::{Group, Status};
 
@@ -39,6 +39,9 @@ pub struct Report {
     pub ending: Ending,
     pub status: Status,
     pub clues: Clues,
+    pub fill: Vec<Fill>,
+    /// The last run before this one that had items, with their fill.
+    pub earlier: Option<(u64, Vec<Fill>)>,
     /// This process's share of the run.
     pub took: Duration,
 }
@@ -73,6 +76,10 @@ impl Report {
                 .filter(|output| output.backlog > 0 && self.ending != Ending::OutputClosed)
                 .map(ToString::to_string),
         );
+        lines.extend(self.fill.iter().map(Fill::line));
+        if let Some((id, earlier)) = self.earlier.as_ref().filter(|_| self.ending == Ending::Finished) {
+            lines.extend(falls(&self.fill, earlier, *id));
+        }
         match &self.ending {
             Ending::Finished => {
                 lines.extend(likely_cause(&run.counts, &self.clues).map(|cause| format!("no items, because {cause}")))

@@ -21,10 +21,12 @@ pub enum Group {
     Items,
     /// Links that never became requests.
     Links,
+    /// Items by their type, and by `Type.field` those that had a value for that field.
+    Filled,
 }
 
 impl Group {
-    const NAMES: [(Self, &str); 9] = [
+    const NAMES: [(Self, &str); 10] = [
         (Self::Queued, "queued"),
         (Self::Done, "done"),
         (Self::Failed, "failed"),
@@ -34,6 +36,7 @@ impl Group {
         (Self::FailedSteps, "failed-steps"),
         (Self::Items, "items"),
         (Self::Links, "links"),
+        (Self::Filled, "filled"),
     ];
 
     pub fn name(self) -> &'static str {
@@ -73,7 +76,11 @@ impl Counts {
     }
 
     pub fn of(&self, group: Group, reason: Reason) -> i64 {
-        self.0.get(&(group, reason.label())).copied().unwrap_or_default()
+        self.get(group, &reason.label())
+    }
+
+    pub fn get(&self, group: Group, detail: &str) -> i64 {
+        self.0.get(&(group, detail.to_owned().into())).copied().unwrap_or_default()
     }
 
     /// Requests that haven't ended yet.

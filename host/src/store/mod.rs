@@ -48,6 +48,9 @@ pub trait Store: Send + Sync {
 
     async fn status(&self) -> Result<Status>;
 
+    /// The latest runs, newest first.
+    async fn runs(&self, most: usize) -> Result<Vec<Run>>;
+
     /// Some of the kept failures whose ids are above `after`, in order. None means that there are no more.
     async fn failures(&self, after: u64) -> Result<Vec<KeptFailure>>;
 

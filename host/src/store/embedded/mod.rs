@@ -24,7 +24,8 @@ pub use lock::HostLock;
 use self::lanes::Lanes;
 use self::ledger::Ledger;
 use super::{
-    Commit, Cursor, Entry, Grant, KeptFailure, Note, Opened, Opening, Pending, Remedy, Status, Store, Verdict, Want,
+    Commit, Cursor, Entry, Grant, KeptFailure, Note, Opened, Opening, Pending, Remedy, Run, Status, Store, Verdict,
+    Want,
 };
 use crate::problem::Reason;
 
@@ -180,6 +181,10 @@ impl Store for Embedded {
     async fn drop_output(&self, output: &str) -> Result<bool> {
         let output = output.to_owned();
         self.write(move |ledger| ledger.drop_output(&output)).await
+    }
+
+    async fn runs(&self, most: usize) -> Result<Vec<Run>> {
+        self.read(move |ledger| ledger.runs(most)).await
     }
 
     async fn failures(&self, after: u64) -> Result<Vec<KeptFailure>> {

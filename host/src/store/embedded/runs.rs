@@ -39,21 +39,25 @@ impl Ledger<'_> {
     }
 
     pub fn last_run(&self) -> Result<Option<Run>> {
-        let id = self.totals.run;
-        let Some((started, ended)) =
-            self.rows::<(i64, Option<i64>)>("SELECT started, ended FROM runs WHERE id = ?", [id])?.pop()
-        else {
-            return Ok(None);
-        };
-        let mut counts = Counts::default();
-        for (name, detail, amount) in
-            self.rows::<(String, String, i64)>("SELECT name, detail, amount FROM counts WHERE run = ?", [id])?
-        {
-            if let Some(group) = Group::named(&name) {
-                counts.add(group, detail, amount);
+        Ok(self.runs(1)?.pop())
+    }
+
+    pub fn runs(&self, most: usize) -> Result<Vec<Run>> {
+        let run = |(id, started, ended): (i64, i64, Option<i64>)| {
+            let mut counts = Counts::default();
+            for (name, detail, amount) in
+                self.rows::<(String, String, i64)>("SELECT name, detail, amount FROM counts WHERE run = ?", [id])?
+            {
+                if let Some(group) = Group::named(&name) {
+                    counts.add(group, detail, amount);
+                }
             }
-        }
-        let ended = ended.map(Timestamp::from_millisecond).transpose()?;
-        Ok(Some(Run { id: id as u64, started: Timestamp::from_millisecond(started)?, ended, counts }))
+            let ended = ended.map(Timestamp::from_millisecond).transpose()?;
+            Ok(Run { id: id as u64, started: Timestamp::from_millisecond(started)?, ended, counts })
+        };
+        self.rows("SELECT id, started, ended FROM runs ORDER BY id DESC LIMIT ?", [most as i64])?
+            .into_iter()
+            .map(run)
+            .collect()
     }
 }
