@@ -248,7 +248,8 @@ impl Exchange {
         if let Some(body) = &sent.body {
             request = request.body(body.clone());
         }
-        let mut response = way.send(request).await?;
+        let (response, ()) = tokio::join!(biased; way.send(request), turn.restart_delay());
+        let mut response = response?;
         if self.config.fetch.cookies {
             hop.session.receive_cookies(&hop.url, response.headers());
         }

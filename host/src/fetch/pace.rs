@@ -54,7 +54,7 @@ impl Pace {
 
     pub fn begin(&mut self, now: Instant, delay: Duration) {
         self.last_began = Some(now);
-        self.due = now + delay + self.penalty;
+        self.due = self.due.max(now + delay + self.penalty);
     }
 
     pub fn is_at_rest(&self, now: Instant) -> bool {

@@ -129,6 +129,15 @@ impl Budget {
 }
 
 impl Turn {
+    /// On a busy machine a request leaves some time after its turn began, which would shorten the gap to the next.
+    /// Awaited beside the send, this lets the connection write the request and then counts the delay from there.
+    pub async fn restart_delay(&self) {
+        if !self.delay.is_zero() {
+            tokio::task::yield_now().await;
+            self.lane.budget.state.lock().pace.begin(Instant::now(), self.delay);
+        }
+    }
+
     /// Tells the budget how the host answered.
     pub fn report(&self, signal: Signal) {
         self.lane.budget.state.lock().pace.adapt(signal, self.began, Instant::now(), self.delay);
