@@ -1,5 +1,6 @@
 //! The built program, run as its users run it, against servers on loopback.
 
+mod servers;
 mod support;
 
 mod authoring;

@@ -15,3 +15,7 @@ pub mod sandbox;
 pub mod schema;
 pub mod store;
 pub mod task;
+
+#[cfg(test)]
+#[path = "../../tests/servers/mod.rs"]
+pub mod servers;

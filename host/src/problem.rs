@@ -33,11 +33,13 @@ pub enum Reason {
     PrivateAddress,
     Banned,
     SessionExpired,
-    /// Its session is logging in.
-    LoggingIn,
+    /// Its session is logging in, or the store is out of reach.
+    NotNow,
     OutOfScope,
     Callback,
     QueueFull,
+    StateFull,
+    BadMessage,
     Robots,
     OffSite,
     Denied,
@@ -48,6 +50,7 @@ pub enum Reason {
     Duplicate,
     MaxPages,
     RunTime,
+    Reset,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,12 +71,11 @@ impl Reason {
             Status(408 | 429 | 500..=599) | Timeout | Dns | Connect | BrokenResponse | RobotsUnavailable | Banned => {
                 Fate::Retry
             }
-            LoggingIn => Fate::Postpone,
+            NotNow => Fate::Postpone,
             Status(_) | Tls | TooLarge | Redirects | PrivateAddress | SessionExpired | OutOfScope | Callback
-            | QueueFull => Fate::Fail,
-            Robots | OffSite | Denied | NotAllowed | TooDeep | Malformed | Binary | Duplicate | MaxPages | RunTime => {
-                Fate::Skip
-            }
+            | QueueFull | StateFull | BadMessage => Fate::Fail,
+            Robots | OffSite | Denied | NotAllowed | TooDeep | Malformed | Binary | Duplicate | MaxPages | RunTime
+            | Reset => Fate::Skip,
         }
     }
 
@@ -92,7 +94,7 @@ impl Reason {
             Self::PrivateAddress => "private-address",
             Self::Banned => "banned",
             Self::SessionExpired => "session-expired",
-            Self::LoggingIn => "logging-in",
+            Self::NotNow => "not-now",
             Self::OutOfScope => "out-of-scope",
             Self::Callback => "callback",
             Self::QueueFull => "queue-full",
@@ -105,6 +107,9 @@ impl Reason {
             Self::Binary => "binary",
             Self::Duplicate => "duplicate",
             Self::MaxPages => "max-pages",
+            Self::Reset => "reset",
+            Self::BadMessage => "bad-message",
+            Self::StateFull => "state-full",
             Self::RunTime => "run-time",
         })
     }

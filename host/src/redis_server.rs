@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, RedisResult};
+use redis::{AsyncConnectionConfig, Client, FromRedisValue, RedisError, RedisResult, ScriptInvocation};
 use url::Url;
 
 /// For connecting and for each answer. The library's own half second fails a server that is merely busy or far away.
@@ -22,6 +22,41 @@ impl RedisServer {
             AsyncConnectionConfig::new().set_connection_timeout(Some(TIMEOUT)).set_response_timeout(Some(TIMEOUT));
         Client::open(self.0.as_str())?.get_multiplexed_async_connection_with_config(&config).await
     }
+}
+
+/// A connection that is opened when it is first used, and again after it has failed.
+pub struct Link {
+    server: RedisServer,
+    connection: tokio::sync::Mutex<Option<MultiplexedConnection>>,
+}
+
+impl Link {
+    pub fn new(server: RedisServer) -> Self {
+        Self { server, connection: tokio::sync::Mutex::default() }
+    }
+
+    /// Makes one attempt. After an error that [`is_transient`], the script may or may not have run.
+    pub async fn invoke<T: FromRedisValue>(&self, script: &ScriptInvocation<'_>) -> RedisResult<T> {
+        self.attempt(async |connection| script.invoke_async(connection).await).await
+    }
+
+    async fn attempt<T>(&self, ask: impl AsyncFnOnce(&mut MultiplexedConnection) -> RedisResult<T>) -> RedisResult<T> {
+        let mut connection = match &mut *self.connection.lock().await {
+            Some(connection) => connection.clone(),
+            closed => closed.insert(self.server.connect().await?).clone(),
+        };
+        let answer = ask(&mut connection).await;
+        if answer.as_ref().is_err_and(is_transient) {
+            *self.connection.lock().await = None;
+        }
+        answer
+    }
+}
+
+/// Whether the same call may work later, with no one changing the config.
+pub fn is_transient(error: &RedisError) -> bool {
+    const CODES: [&str; 8] = ["LOADING", "BUSY", "READONLY", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "OOM", "MISCONF"];
+    error.is_io_error() || error.code().is_some_and(|code| CODES.contains(&code))
 }
 
 impl FromStr for RedisServer {

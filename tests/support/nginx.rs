@@ -4,7 +4,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::daemon::Daemon;
+use super::Daemon;
 use super::free_port;
 
 pub struct Nginx {

@@ -4,14 +4,14 @@ use std::cell::Cell;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::{Outcome, complaint, tell};
 use crate::config::{Project, Secrets, Usage};
 use crate::observe::{Clues, account, counted, printable};
-use crate::store::{Embedded, Group, HostLock, Store};
+use crate::store::{Command, Embedded, Group, HostLock, Store};
 
 /// Which spiders' stores a command is about.
 #[derive(Debug, clap::Args)]
@@ -115,17 +115,16 @@ pub struct Reset {
 impl Reset {
     pub async fn run(self, root: &Path) -> Result<Outcome> {
         let dropped = Cell::new(false);
-        let reset = async |Place { name, store, has_host, .. }: Place<'_>| {
+        let reset = async |Place { name, store, .. }: Place<'_>| {
             let Some(store) = store else { return Ok(()) };
             if let Some(output) = &self.output
-                && store.drop_output(output).await?
+                && store.steer(Command::DropOutput(output.clone())).await?
             {
                 tell(&format!("{name}: dropped the backlog of {output}"));
                 dropped.set(true);
             }
             if self.sessions {
-                ensure!(!has_host, "a running host holds the sessions in its memory. Stop it first");
-                store.clear_notes().await?;
+                store.steer(Command::ForgetSessions).await?;
                 tell(&format!("{name}: forgot its sessions"));
             }
             Ok(())

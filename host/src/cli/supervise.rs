@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::board::Board;
 use super::{Outcome, complaint};
 use crate::config::{Component, Destination, SpiderConfig, Usage};
-use crate::engine::{Ending, Host, Mode, Spider};
+use crate::engine::{Ending, Host, Idleness, Mode, Spider};
 use crate::observe::printable;
 use crate::project::is_outdated;
 use crate::store::{Embedded, HostLock};
@@ -87,17 +87,20 @@ impl Supervisor {
         let (folders, name) = (self.folders.clone(), checked.config.name.clone());
         let open = move || folders.map_or_else(Embedded::temporary, |folders| Embedded::open(&folders.state, &name));
         let store = tokio::task::spawn_blocking(open).await??;
-        self.host.start(checked, Arc::new(store), self.mode).await
+        self.host.start(checked, Arc::new(store), self.mode, false).await
     }
 
     async fn work(&self, spider: &Arc<Spider>) -> Result<Outcome> {
         let say = |line: &str| {
             self.board.say(&format!("{}: {}", spider.config.name, printable(&spider.config.secrets.hide(line))))
         };
-        if self.mode == Mode::StayUp && spider.store.status().await?.run.is_some_and(|run| run.ended.is_some()) {
-            say("its last run has finished, so it waits for work. `silkpen run --once` starts a fresh run");
-        }
-        while let Some(opened) = self.stop.run_until_cancelled(spider.next_run()).await {
+        let on_idle = |idleness| match idleness {
+            Idleness::Paused => say("it is paused, until `silkpen resume`"),
+            Idleness::Superseded => say("another host runs a newer component, so this one leaves the work to it"),
+            Idleness::Until(due) => say(&format!("its next run starts {}", super::steer::local(due))),
+            Idleness::Unscheduled => say("it waits for work: pushed URLs, or `silkpen start`"),
+        };
+        while let Some(opened) = self.stop.run_until_cancelled(spider.next_run(on_idle)).await {
             let opened = opened?;
             if opened.resumed {
                 say(&format!("resuming run {}", opened.id));
@@ -105,7 +108,7 @@ impl Supervisor {
             let report = self.board.watch(spider, spider.run(opened, &self.stop)).await?;
             report.lines().iter().for_each(|line| say(line));
             match report.ending {
-                Ending::Finished | Ending::OutputClosed => {}
+                Ending::Finished | Ending::OutputClosed | Ending::Superseded => {}
                 _ if self.folders.is_some() => say("the next start resumes this run"),
                 _ => say("only a crawl with `--state DIR` can be resumed"),
             }

@@ -108,6 +108,8 @@ pub struct Limits {
     pub log: usize,
     /// The bytes that the spider's queue may hold.
     pub queue: u64,
+    /// The bytes that the spider's saved state may hold.
+    pub state: u64,
     /// The bytes of undelivered items at which the spider pauses.
     pub outbox: u64,
     pub run_time: Option<Duration>,

@@ -120,6 +120,7 @@ fn limits(reader: &Reader<'_>) -> Limits {
         output: reader.get("limits.output", size(1, 4 * GIB)),
         log: reader.get("limits.log", size(0, 4 * GIB)),
         queue: reader.get("limits.queue", size(1, PIB)),
+        state: reader.get("limits.state", size(1, PIB)),
         outbox: reader.get("limits.outbox", size(1, PIB)),
         run_time: reader.optional("limits.run_time", time_limit),
     }

@@ -20,6 +20,8 @@ const BATCH: usize = 4 << 20;
 
 /// A batch ends with a wait for the disk, so items gather for this long between two.
 const LINGER: Duration = Duration::from_millis(100);
+/// How often a last delivery looks whether another host has let go of an output.
+const BUSY_POLL: Duration = Duration::from_millis(25);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 
 pub struct Delivery {
@@ -39,6 +41,13 @@ struct Courier {
     busy: tokio::sync::Mutex<()>,
     woken: Notify,
     trouble: Mutex<Option<Ending>>,
+}
+
+/// What to do about an output that another host is writing to.
+#[derive(Clone, Copy)]
+enum Busy {
+    Leave,
+    Wait,
 }
 
 pub fn failing(output: &str) -> String {
@@ -69,7 +78,7 @@ impl Delivery {
                 woken: Notify::new(),
                 trouble: Mutex::default(),
             });
-            if let Some(Ending::Undelivered(message)) = courier.catch_up().await {
+            if let Some(Ending::Undelivered(message)) = courier.catch_up(Busy::Leave).await {
                 anyhow::bail!(message);
             }
             tasks.spawn(courier.clone().keep_up());
@@ -90,7 +99,7 @@ impl Delivery {
     /// Gives each output one chance to catch up.
     pub async fn flush(&self) -> Option<Ending> {
         for courier in &self.couriers {
-            if courier.catch_up().await.is_some() {
+            if courier.catch_up(Busy::Wait).await.is_some() {
                 courier.woken.notify_one();
             }
         }
@@ -103,7 +112,7 @@ impl Courier {
         loop {
             self.woken.notified().await;
             let mut wait = LINGER;
-            while self.catch_up().await.is_some() {
+            while self.catch_up(Busy::Leave).await.is_some() {
                 wait = (wait * 2).min(LONGEST_BACKOFF);
                 tokio::time::sleep(wait).await;
             }
@@ -111,38 +120,51 @@ impl Courier {
         }
     }
 
-    async fn catch_up(&self) -> Option<Ending> {
+    async fn catch_up(&self, busy: Busy) -> Option<Ending> {
         let _busy = self.busy.lock().await;
         let name = &self.config.name;
-        let trouble = match self.deliver().await.with_context(|| failing(name)) {
+        let trouble = match self.deliver(busy).await.with_context(|| failing(name)) {
             Ok(()) => None,
             Err(error) if error.is::<Closed>() => Some(Ending::OutputClosed),
             Err(error) => Some(Ending::Undelivered(self.secrets.hide(&format!("{error:#}")).into_owned())),
         };
         let before = std::mem::replace(&mut *self.trouble.lock(), trouble.clone());
         match &trouble {
-            _ if trouble == before => {}
             Some(Ending::Undelivered(message)) => {
-                log!(self.logs, "errors", "{message}");
+                if trouble != before {
+                    log!(self.logs, "errors", "{message}");
+                }
                 // If the store is what failed, its own error ends the run.
                 let _ = self.store.report_output(name, message.clone()).await;
             }
-            Some(_) => {}
-            None => log!(self.logs, "info", "output {name} works again"),
+            None if before.is_some() => log!(self.logs, "info", "output {name} works again"),
+            _ => {}
         }
         trouble
     }
 
-    async fn deliver(&self) -> Result<()> {
+    async fn deliver(&self, busy: Busy) -> Result<()> {
         loop {
-            let Pending { cursor, items } = self.store.pending(&self.config.name, BATCH).await?;
+            let Pending { cursor, items, is_abandoned } =
+                match (self.store.pending(&self.config.name, BATCH).await?, busy) {
+                    (Some(pending), _) => pending,
+                    (None, Busy::Leave) => return Ok(()),
+                    (None, Busy::Wait) => {
+                        tokio::time::sleep(BUSY_POLL).await;
+                        continue;
+                    }
+                };
             let is_last = items.iter().map(|(_, item)| item.json.len()).sum::<usize>() < BATCH;
             let end = items.last().map_or(cursor.position, |(position, _)| *position);
             let takes = |kind: &String| self.config.takes(kind) && !self.passed_over.contains(kind);
             let (positions, items): (Vec<_>, Vec<_>) = items.into_iter().filter(|(_, item)| takes(&item.kind)).unzip();
 
             let output = self.output.clone();
-            let written = tokio::task::spawn_blocking(move || output.write(&items, cursor.mark)).await??;
+            let write = move || {
+                cursor.mark.filter(|_| is_abandoned).map(|mark| output.abandon(mark)).transpose()?;
+                output.write(&items, cursor.mark)
+            };
+            let written = tokio::task::spawn_blocking(write).await??;
             let is_whole = written.items == positions.len();
             let position = if is_whole {
                 end

@@ -97,7 +97,11 @@ impl Frontier {
         login.is_some() && harvest.entries.len() > before
     }
 
-    pub fn remember(&self, fingerprints: impl Iterator<Item = Fingerprint>) {
+    pub fn forget(&self) {
+        *self.generations.write() = Default::default();
+    }
+
+    pub fn remember(&self, fingerprints: Vec<Fingerprint>) {
         let [young, old] = &mut *self.generations.write();
         for fingerprint in fingerprints {
             if young.len() >= GENERATION {

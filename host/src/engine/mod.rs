@@ -5,23 +5,28 @@ mod batch;
 mod delivery;
 mod fingerprint;
 mod frontier;
+mod idle;
 mod page;
 mod report;
 mod run;
 mod setback;
 mod single;
 mod sitemap;
+mod state;
 mod trial;
 mod workers;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+pub use idle::{Idleness, next_start};
 pub use report::{Ending, Report};
 pub use single::{Loaded, Source};
 pub use trial::{Trial, Tried};
@@ -33,13 +38,13 @@ use crate::fetch::{Fetcher, Network};
 use crate::observe::{Fill, Logs, log};
 use crate::output::{self, Output};
 use crate::sandbox::{Plugin, Sandbox, THREAD_STACK};
-use crate::store::{Opened, Opening, Store};
-
-/// How often an idle spider looks for work that another process has given it.
-const IDLE_POLL: Duration = Duration::from_secs(1);
+use crate::store::{Opened, Store};
 
 /// How long a stop waits for an output that doesn't answer. Its items stay in the store.
 const LAST_DELIVERY: Duration = Duration::from_secs(5);
+
+/// How long a stop waits for a store that doesn't answer. The pages that it couldn't save are fetched again.
+const LAST_WORD: Duration = Duration::from_secs(9);
 
 /// How far back a run looks for one with items to compare its own with.
 const RUNS_COMPARED: usize = 10;
@@ -76,6 +81,9 @@ pub struct Spider {
     mode: Mode,
     /// Until when the latest retry waits, and why.
     retrying: Mutex<Option<(Instant, String)>>,
+    is_paused: AtomicBool,
+    /// Tells an idle spider that this host has just pushed work to it.
+    fed: Notify,
 }
 
 impl Host {
@@ -105,11 +113,30 @@ impl Host {
         checked.await.context("loading it crashed")?
     }
 
-    pub async fn start(&self, checked: Checked, store: Arc<dyn Store>, mode: Mode) -> Result<Arc<Spider>> {
+    /// `is_redeployed` says that the component has just replaced another in this host.
+    pub async fn start(
+        &self,
+        checked: Checked,
+        store: Arc<dyn Store>,
+        mode: Mode,
+        is_redeployed: bool,
+    ) -> Result<Arc<Spider>> {
         let Checked { config, plugin, outputs, logs } = checked;
+        store.enlist(plugin.version(), is_redeployed).await?;
         let fetcher = Fetcher::new(config.clone(), &self.network, logs.clone())?;
         let delivery = Delivery::start(&config, &plugin.description().items, outputs, &store, &logs).await?;
-        Ok(Arc::new(Spider { config, store, plugin, fetcher, delivery, logs, mode, retrying: Mutex::default() }))
+        Ok(Arc::new(Spider {
+            config,
+            store,
+            plugin,
+            fetcher,
+            delivery,
+            logs,
+            mode,
+            retrying: Mutex::default(),
+            is_paused: AtomicBool::new(false),
+            fed: Notify::new(),
+        }))
     }
 }
 
@@ -117,19 +144,12 @@ impl Spider {
     /// Says why, while its requests can't be sent.
     pub fn waiting(&self) -> Option<String> {
         let retrying = self.retrying.lock().clone().filter(|(until, _)| *until > Instant::now());
-        self.fetcher.waiting().or(retrying.map(|(_, why)| format!("retrying {why}")))
-    }
-
-    /// Waits until there is a run to work on.
-    pub async fn next_run(&self) -> Result<Opened> {
-        let opening = if self.mode == Mode::Once { Opening::Always } else { Opening::First };
-        let start = frontier::start(&self.config);
-        loop {
-            if let Some(opened) = self.store.open_run(start.clone(), opening).await? {
-                return Ok(opened);
-            }
-            tokio::time::sleep(IDLE_POLL).await;
-        }
+        let paused = self.is_paused.load(Ordering::Relaxed).then(|| "paused".to_owned());
+        self.store
+            .outage()
+            .or(paused)
+            .or_else(|| self.fetcher.waiting())
+            .or(retrying.map(|(_, why)| format!("retrying {why}")))
     }
 
     /// Works on a run until it ends or `stop` is cancelled.
@@ -139,14 +159,28 @@ impl Spider {
         let (began, run) = (Instant::now(), Run::new(self.clone(), opened));
         let report = async {
             let ending = self.see_through(&run, stop).await?;
+            let (runs, outputs) = (self.store.runs(RUNS_COMPARED).await?, self.store.status().await?.outputs);
             let fill = |run: &crate::store::Run| (run.id, Fill::of(&run.counts, &self.plugin.description().items));
-            let fills: Vec<_> = self.store.runs(RUNS_COMPARED).await?.iter().map(fill).collect();
-            let earlier = fills.iter().find(|(id, fill)| *id < opened.id && !fill.is_empty()).cloned();
-            let fill = fills.into_iter().find(|(id, _)| *id == opened.id).unwrap_or_default().1;
-            let status = self.store.status().await?;
-            anyhow::Ok(Report { ending, status, clues: run.clues(), fill, earlier, took: began.elapsed() })
+            let earlier = runs.iter().map(fill).find(|(id, fill)| *id < opened.id && !fill.is_empty());
+            let own = runs.into_iter().find(|run| run.id == opened.id && run.started == opened.started);
+            let own = own.with_context(|| {
+                format!("the store has lost run {}. Was it emptied, or restarted without its data?", opened.id)
+            })?;
+            anyhow::Ok(Report {
+                ending,
+                fill: fill(&own).1,
+                run: own,
+                outputs,
+                clues: run.clues(),
+                earlier,
+                took: began.elapsed(),
+            })
         };
-        let report = report.await;
+        let report = tokio::select! {
+            report = report => report,
+            () = after(stop, LAST_WORD) => Err(anyhow::anyhow!("it was stopped while the store didn't answer")),
+        };
+        run.abandon.cancel();
         match &report {
             Ok(report) => report.lines().iter().for_each(|line| log!(self.logs, "info", "{line}")),
             Err(error) => log!(self.logs, "errors", "the run stopped: {error:#}"),
@@ -160,18 +194,16 @@ impl Spider {
     async fn see_through(&self, run: &Arc<Run>, stop: &CancellationToken) -> Result<Ending> {
         loop {
             let halt = run.drive(stop).await?;
-            let patience = async {
-                stop.cancelled().await;
-                tokio::time::sleep(LAST_DELIVERY).await;
-            };
             let trouble = tokio::select! {
                 trouble = self.delivery.flush() => trouble,
-                () = patience => return Ok(Ending::Interrupted),
+                () = after(stop, LAST_DELIVERY) => return Ok(Ending::Interrupted),
             };
             let cut = match (halt, trouble) {
                 (_, Some(ending @ Ending::OutputClosed)) => return Ok(ending),
                 (_, Some(ending)) if self.mode == Mode::Once => return Ok(ending),
                 (Halt::Stopped, _) => return Ok(Ending::Interrupted),
+                (Halt::Over, _) => return Ok(Ending::Finished),
+                (Halt::Superseded, _) => return Ok(Ending::Superseded),
                 (Halt::Stalled, _) => continue,
                 (Halt::Drained, _) => None,
                 (Halt::Cut(reason), _) => Some(reason),
@@ -180,9 +212,14 @@ impl Spider {
                 self.fetcher.sessions.abandon_logins();
                 run.commit().await?;
             }
-            if self.store.end_run(cut).await? {
+            if self.store.end_run(run.opened.id, cut).await? {
                 return Ok(Ending::Finished);
             }
         }
     }
+}
+
+async fn after(stop: &CancellationToken, patience: Duration) {
+    stop.cancelled().await;
+    tokio::time::sleep(patience).await;
 }

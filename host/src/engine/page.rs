@@ -10,15 +10,16 @@ use bytesize::ByteSize;
 use tokio::task::coop::unconstrained;
 use url::Url;
 
+use super::batch::Rider;
 use super::frontier::{self, Parent};
 use super::run::Run;
+use super::state::Reader;
 use super::{fingerprint, sitemap};
 use crate::document::Kind;
 use crate::fetch::{Prepare, Response};
-use crate::memory::Hold;
 use crate::observe::{count_fill, log, shortened};
 use crate::problem::{Problem, Reason};
-use crate::sandbox::{Effects, Finding, Invocation, Page};
+use crate::sandbox::{Effects, Finding, Invocation, Page, Setting};
 use crate::store::{Commit, End, Failure, Fingerprint, Group, Harvest, Lease};
 use crate::task::{Request, Task, Work};
 
@@ -30,7 +31,7 @@ pub fn begin(run: &Arc<Run>, lease: Lease) {
             let (message, task) = (format!("a queued task can't be read: {error}"), lease.entry.task.clone());
             log!(run.spider.logs, "errors", "{message}");
             let end = End::Failed(Failure { reason: Reason::Callback, message, task });
-            return run.finished.push(Commit { lease, end, harvest: Harvest::default() }, None);
+            return run.finished.push(Commit { lease, end, harvest: Harvest::default() }, Rider::default());
         }
     };
     let job = Job { run: run.clone(), lease: Some(lease), task, login_goes_on: false };
@@ -67,7 +68,7 @@ impl Job {
 
     /// Runs on one of the spider's own threads.
     fn handle(mut self, mut response: Option<Box<Response>>) {
-        let called = self.call(response.as_deref_mut());
+        let called = self.call(response.as_deref());
         let is_cached = response.as_ref().is_some_and(|response| response.is_cached());
         if let Some(response) = &mut response {
             let finding = called.as_ref().ok().and_then(|(effects, _)| effects.finding.as_ref());
@@ -94,24 +95,23 @@ impl Job {
         }
 
         let (bytes, landing) = (effects.bytes, response.as_deref().and_then(|response| self.landing(response)));
-        let url = response.map(|response| response.url);
-        match self.harvest(effects, url.as_ref()) {
+        match self.harvest(effects, response.as_ref().map(|response| &response.url)) {
             Ok(harvest) => {
-                let mut hold = self.run.uncommitted.hold();
-                self.run.workers.block_on(hold.grow(bytes));
+                // Only a call that read the saved state can have to run again.
+                let response = response.filter(|_| !harvest.reads.is_empty());
                 let errand = errand.or(self.task.login.map(|_| "login"));
-                self.end(End::Done { landing, errand }, harvest, Some(hold));
+                self.end_call(End::Done { landing, errand }, harvest, bytes, move |job| job.handle(response));
             }
             Err(problem) => self.set_back(problem),
         }
     }
 
     /// Also tells what the page was, if the host saw to it itself.
-    fn call(&self, response: Option<&mut Response>) -> Result<(Effects, Option<&'static str>), Problem> {
+    fn call(&self, response: Option<&Response>) -> Result<(Effects, Option<&'static str>), Problem> {
         let (spider, task) = (&self.run.spider, &self.task);
         let page = response.map(|response| {
             let document = response.document();
-            Box::new(Page { document, status: response.status, headers: std::mem::take(&mut response.headers) })
+            Box::new(Page { document, status: response.status, headers: response.headers.clone() })
         });
         let invocation = match (&task.work, page) {
             (Work::Start, _) => {
@@ -127,8 +127,7 @@ impl Job {
 
     pub fn invoke(&self, task: &Task, invocation: Invocation) -> Result<Effects, Problem> {
         let name = invocation.name(task).to_owned();
-        let effects = self.run.spider.plugin.call(self.run.opened, task, invocation);
-        effects.map_err(|message| Problem::new(Reason::Callback, format!("`{name}` failed: {message}")))
+        with_state(&self.run, &name, |setting| self.run.spider.plugin.call(setting, task, invocation))
     }
 
     /// The fingerprint that a plain request would have for where redirects led. Requests that are told apart by more
@@ -145,7 +144,8 @@ impl Job {
         let config = &run.spider.config;
         let login = task.login.filter(|_| effects.finding != Some(Finding::LoggedIn));
         let parent = Parent { page, session: &task.session, depth: task.depth + u32::from(page.is_some()), login };
-        let mut harvest = Harvest { items: effects.items, ..Harvest::default() };
+        let (reads, writes) = (effects.reads.into_iter().collect(), effects.writes.into_iter().collect());
+        let mut harvest = Harvest { items: effects.items, reads, writes, ..Harvest::default() };
         let mut login_goes_on = false;
         for follow in effects.follows {
             let depth = if follow.is_sideways { task.depth } else { parent.depth };
@@ -162,6 +162,16 @@ impl Job {
                 format!("its requests would take the queue past {} (`limits.queue`)", ByteSize(config.limits.queue));
             return Err(Problem::new(Reason::QueueFull, message));
         }
+        let weight = |(key, value): &(String, Option<String>)| {
+            value.as_ref().map_or(0, |value| (key.len() + value.len()) as u64)
+        };
+        let (read, written): (u64, u64) =
+            (harvest.reads.iter().map(weight).sum(), harvest.writes.iter().map(weight).sum());
+        if written > read && run.state_bytes.load(Ordering::Relaxed) + written - read > config.limits.state {
+            let message =
+                format!("it would take the saved state past {} (`limits.state`)", ByteSize(config.limits.state));
+            return Err(Problem::new(Reason::StateFull, message));
+        }
         if let Some((query, url)) = effects.unmatched.zip(page).filter(|_| harvest.items.is_empty()) {
             run.clues.lock().unmatched.get_or_insert_with(|| (shortened(&query, 200).into_owned(), url.to_string()));
         }
@@ -175,16 +185,54 @@ impl Job {
         Ok(harvest)
     }
 
-    /// Hands the task to the next commit. A login is over with its last task, however that ends.
-    pub fn end(&mut self, end: End, mut harvest: Harvest, hold: Option<Hold>) {
-        let Some(lease) = self.lease.take() else { return };
+    /// Hands a call's harvest of about `bytes` to the next commit. If the saved state that it read has changed, now or
+    /// by then, `again` gets the job instead.
+    pub fn end_call(mut self, end: End, harvest: Harvest, bytes: usize, again: impl FnOnce(Self) + Send + 'static) {
+        let run = self.run.clone();
+        let mut hold = run.uncommitted.hold();
+        run.workers.block_on(hold.grow(bytes));
+        let mut rider = Rider { _hold: Some(hold), rerun: None };
+        if harvest.reads.is_empty() && harvest.writes.is_empty() {
+            return self.commit(end, harvest).map_or((), |commit| run.finished.push(commit, rider));
+        }
+        // Held until the push, so that commits reach the store in the order in which they saw each other's writes.
+        let mut unsettled = run.unsettled.lock();
+        let Some(stake) = unsettled.stake(&harvest) else { return run.workers.spawn(|| again(self)) };
+        let Some(commit) = self.commit(end, harvest) else { return };
+        let rerun = move |lease| {
+            self.lease = Some(lease);
+            again(self);
+        };
+        rider.rerun = Some((stake, Box::new(rerun)));
+        run.finished.push(commit, rider);
+    }
+
+    /// Ends a job that has nothing from the spider to save.
+    pub fn end(&mut self, end: End, harvest: Harvest) {
+        if let Some(commit) = self.commit(end, harvest) {
+            self.run.finished.push(commit, Rider::default());
+        }
+    }
+
+    /// A login is over with its last task, however that ends.
+    fn commit(&mut self, end: End, mut harvest: Harvest) -> Option<Commit> {
+        let lease = self.lease.take()?;
         if let Some(epoch) =
             self.task.login.filter(|_| !self.login_goes_on && !matches!(end, End::Retry(_) | End::Postponed(_)))
         {
             harvest.notes.push(self.run.spider.fetcher.sessions.get(&self.task.session).end_login(epoch));
         }
-        self.run.finished.push(Commit { lease, end, harvest }, hold);
+        Some(Commit { lease, end, harvest })
     }
+}
+
+/// Makes a call of the spider's function `name`, with a way to its saved state.
+fn with_state<T>(run: &Arc<Run>, name: &str, call: impl FnOnce(Setting) -> Result<T, String>) -> Result<T, Problem> {
+    let reader = Reader::new(run);
+    call(Setting { run: run.opened, state: Some(reader.clone()) }).map_err(|message| match reader.was_cut_off() {
+        true => Problem::new(Reason::NotNow, "the store is out of reach"),
+        false => Problem::new(Reason::Callback, format!("`{name}` failed: {}", shortened(&message, 8 << 10))),
+    })
 }
 
 #[async_trait]
@@ -192,10 +240,10 @@ impl Prepare for Job {
     async fn prepare(&self, request: &Request) -> Result<Request, Problem> {
         let (run, task, request) = (self.run.clone(), self.task.clone(), request.clone());
         let (sender, prepared) = tokio::sync::oneshot::channel();
-        self.run.workers.spawn(move || drop(sender.send(run.spider.plugin.prepare(run.opened, &task, &request))));
-        let prepared = prepared.await.unwrap_or_else(|_| Err("Silkpen itself crashed in it".to_owned()));
-        prepared.map_err(|message| {
-            Problem::new(Reason::Callback, format!("`prepare` failed: {}", shortened(&message, 8 << 10)))
-        })
+        self.run.workers.spawn(move || {
+            let _ =
+                sender.send(with_state(&run, "prepare", |setting| run.spider.plugin.prepare(setting, &task, &request)));
+        });
+        prepared.await.unwrap_or_else(|_| Err(Problem::new(Reason::Callback, "Silkpen itself crashed in `prepare`")))
     }
 }

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use crate::observe::{Clues, Fill, account, counted, falls, likely_cause};
 use crate::problem::Reason;
-use crate::store::{Group, Status};
+use crate::store::{Group, OutputStatus, Run};
 
-const OUR_FAULTS: [Reason; 4] = [Reason::Callback, Reason::QueueFull, Reason::SessionExpired, Reason::OutOfScope];
+const OUR_FAULTS: [Reason; 5] =
+    [Reason::Callback, Reason::QueueFull, Reason::StateFull, Reason::SessionExpired, Reason::OutOfScope];
 const OUTAGES: [Reason; 10] = {
     use Reason::*;
     [
@@ -29,6 +30,8 @@ const LEAST_OUTAGE: i64 = 20;
 pub enum Ending {
     Finished,
     Interrupted,
+    /// Another host runs a newer component, and goes on with the run.
+    Superseded,
     /// An output failed with this message.
     Undelivered(String),
     OutputClosed,
@@ -37,7 +40,8 @@ pub enum Ending {
 #[derive(Debug)]
 pub struct Report {
     pub ending: Ending,
-    pub status: Status,
+    pub run: Run,
+    pub outputs: Vec<OutputStatus>,
     pub clues: Clues,
     pub fill: Vec<Fill>,
     /// The last run before this one that had items, with their fill.
@@ -50,28 +54,35 @@ impl Report {
     /// Dead links are part of the web. A run is partial if it got nowhere, if the spider or the host lost something,
     /// or if so much went unanswered that the site must have been down.
     pub fn is_success(&self) -> bool {
-        let Some(counts) = self.status.run.as_ref().map(|run| &run.counts) else { return false };
+        let counts = &self.run.counts;
         let failed = |reasons: &[Reason]| reasons.iter().map(|reason| counts.of(Group::Failed, *reason)).sum::<i64>();
         let requests = counts.total(Group::Queued);
         let got_nowhere = counts.total(Group::Done) == 0 && requests + counts.total(Group::Links) > 0;
         let lost = failed(&OUR_FAULTS) + counts.total(Group::FailedSteps);
         let was_down = failed(&OUTAGES) >= LEAST_OUTAGE.max(requests / 4);
         match self.ending {
-            Ending::Finished => !got_nowhere && lost == 0 && !was_down,
+            Ending::Finished => !got_nowhere && lost == 0 && !was_down && !self.was_reset(),
             Ending::OutputClosed => true,
-            Ending::Interrupted | Ending::Undelivered(_) => false,
+            Ending::Interrupted | Ending::Superseded | Ending::Undelivered(_) => false,
         }
     }
 
+    fn was_reset(&self) -> bool {
+        self.run.cut.as_deref() == Some(&Reason::Reset.label())
+    }
+
     pub fn lines(&self) -> Vec<String> {
-        let Some(run) = &self.status.run else { return Vec::new() };
-        let how = if self.ending == Ending::Finished { "finished" } else { "stopped" };
+        let run = &self.run;
+        let how = match self.ending {
+            Ending::Finished if self.was_reset() => "was reset",
+            Ending::Finished => "finished",
+            _ => "stopped",
+        };
         let items = counted(run.counts.total(Group::Items), "item");
         let mut lines = vec![format!("run {} {how} after {:.1} s with {items}", run.id, self.took.as_secs_f64())];
         lines.extend(account(&run.counts, &self.clues));
         lines.extend(
-            self.status
-                .outputs
+            self.outputs
                 .iter()
                 .filter(|output| output.backlog > 0 && self.ending != Ending::OutputClosed)
                 .map(ToString::to_string),

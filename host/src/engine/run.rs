@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
-use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::batch::Batch;
 use super::frontier::Frontier;
+use super::state::Unsettled;
 use super::workers::Workers;
 use super::{Ending, Mode, Spider, page};
 use crate::memory::Pool;
@@ -28,7 +28,8 @@ const UNCOMMITTED: usize = 16 << 20;
 
 /// The longest wait between two looks at the store, and between two writes of the logs.
 const POLL: Duration = Duration::from_millis(250);
-const PAUSED_POLL: Duration = Duration::from_millis(20);
+/// The wait while it is up to an output, or to other hosts, whether there is work.
+const EAGER_POLL: Duration = Duration::from_millis(25);
 
 /// How long a stop waits for the callbacks of pages that are already fetched.
 const GRACE: Duration = Duration::from_secs(2);
@@ -40,7 +41,9 @@ pub struct Run {
     pub workers: Workers,
     pub finished: Batch,
     pub uncommitted: Pool,
+    pub unsettled: Mutex<Unsettled>,
     pub queue_bytes: AtomicU64,
+    pub state_bytes: AtomicU64,
     pub clues: Mutex<Clues>,
     /// Gives up the leases that are out. Their tasks stay in the queue.
     pub abandon: CancellationToken,
@@ -53,6 +56,9 @@ pub enum Halt {
     Drained,
     Cut(Reason),
     Stopped,
+    /// Another host or the operator has ended the run.
+    Over,
+    Superseded,
     /// An output can't take what keeps the spider paused, and nobody is going to wait for it.
     Stalled,
 }
@@ -65,7 +71,9 @@ impl Run {
             workers: Workers::new(),
             finished: Batch::default(),
             uncommitted: Pool::new(UNCOMMITTED),
+            unsettled: Mutex::default(),
             queue_bytes: AtomicU64::new(0),
+            state_bytes: AtomicU64::new(0),
             clues: Mutex::default(),
             abandon: CancellationToken::new(),
             deadline: spider.config.limits.run_time.map(|limit| Instant::now() + limit),
@@ -79,12 +87,14 @@ impl Run {
 
     pub async fn drive(self: &Arc<Self>, stop: &CancellationToken) -> Result<Halt> {
         let halt = self.turn(stop).await;
-        if !matches!(halt, Ok(Halt::Drained | Halt::Stalled)) {
-            self.abandon.cancel();
-            let _ = timeout(GRACE, self.workers.idle()).await;
+        if matches!(halt, Ok(Halt::Drained | Halt::Stalled)) {
+            return halt;
         }
+        self.abandon.cancel();
+        let _ = timeout(GRACE, self.workers.idle()).await;
         let halt = halt?;
         self.commit().await?;
+        self.spider.store.release().await?;
         Ok(halt)
     }
 
@@ -93,7 +103,7 @@ impl Run {
         let Spider { config, store, fetcher, delivery, logs, mode, .. } = &*self.spider;
         let window = config.fetch.concurrency * LEASES_PER_SLOT * 2;
         let max_pages = config.scope.max_pages;
-        let (mut out, mut paused, mut flushed) = (0, true, Instant::now());
+        let (mut out, mut is_backed_up, mut flushed) = (0, true, Instant::now());
         loop {
             out -= self.commit().await?;
             if stop.is_cancelled() || matches!(delivery.trouble(), Some(Ending::OutputClosed)) {
@@ -103,45 +113,56 @@ impl Run {
                 return Ok(Halt::Cut(Reason::RunTime));
             }
 
-            let tasks = if paused { 0 } else { window - out };
+            let tasks = if is_backed_up { 0 } else { window - out };
             let per_lane = fetcher.per_host() * LEASES_PER_SLOT;
-            let Grant { leases, queued, queue_bytes, backlog_bytes, pages_done, next_due, notes } =
-                store.lease(Want { tasks, per_lane, max_pages }).await?;
-            fetcher.sessions.restore(notes);
-            out += leases.len();
-            self.queue_bytes.store(queue_bytes, Ordering::Relaxed);
-            for lease in leases {
+            let mut grant = store.lease(Want { run: self.opened.id, tasks, per_lane, max_pages }).await?;
+            self.take_in(&mut grant);
+            out += grant.leases.len();
+            for lease in grant.leases {
                 page::begin(self, lease);
-            }
-            if backlog_bytes > 0 {
-                delivery.wake();
             }
             if flushed.elapsed() >= POLL {
                 logs.flush();
                 flushed = Instant::now();
             }
 
-            let was_paused = std::mem::replace(&mut paused, backlog_bytes >= config.limits.outbox);
+            let was_backed_up = std::mem::replace(&mut is_backed_up, grant.backlog_bytes >= config.limits.outbox);
             match out {
-                0 if queued == 0 => return Ok(Halt::Drained),
-                0 if max_pages.is_some_and(|max| pages_done >= max) => return Ok(Halt::Cut(Reason::MaxPages)),
-                0 if paused && *mode == Mode::Once && delivery.trouble().is_some() => return Ok(Halt::Stalled),
-                _ if was_paused && !paused => continue,
+                _ if grant.is_over => return Ok(Halt::Over),
+                _ if grant.is_superseded => return Ok(Halt::Superseded),
+                0 if grant.queued == 0 => return Ok(Halt::Drained),
+                0 if max_pages.is_some_and(|max| grant.pages_done >= max) => return Ok(Halt::Cut(Reason::MaxPages)),
+                0 if is_backed_up && *mode == Mode::Once && delivery.trouble().is_some() => return Ok(Halt::Stalled),
+                _ if was_backed_up && !is_backed_up => continue,
                 _ => {}
             }
-            let until_due =
-                next_due.map_or(POLL, |due| due.duration_since(Timestamp::now()).try_into().unwrap_or_default());
+            let is_eager = is_backed_up || (out == 0 && grant.next_due.is_none() && !grant.is_paused);
             tokio::select! {
                 () = self.finished.gathered(out) => {}
-                () = sleep(until_due.min(if paused { PAUSED_POLL } else { POLL })) => {}
+                () = sleep(grant.next_due.unwrap_or(POLL).min(if is_eager { EAGER_POLL } else { POLL })) => {}
                 () = stop.cancelled() => {}
             }
         }
     }
 
+    /// Passes on what a grant tells besides its leases, before those begin.
+    fn take_in(&self, grant: &mut Grant) {
+        let spider = &self.spider;
+        if grant.is_rewound {
+            self.frontier.forget();
+        }
+        spider.fetcher.sessions.restore(grant.session_resets, std::mem::take(&mut grant.notes));
+        spider.is_paused.store(grant.is_paused, Ordering::Relaxed);
+        self.queue_bytes.store(grant.queue_bytes, Ordering::Relaxed);
+        self.state_bytes.store(grant.state_bytes, Ordering::Relaxed);
+        if grant.backlog_bytes > 0 {
+            spider.delivery.wake();
+        }
+    }
+
     /// Commits all that has finished in one transaction, and returns how many leases that ended.
     pub async fn commit(&self) -> Result<usize> {
-        let (commits, _holds) = self.finished.take();
+        let (commits, riders) = self.finished.take();
         // Taken second, these hold every cookie that the finished pages were given.
         let notes = self.spider.fetcher.sessions.take_unsaved();
         if commits.is_empty() && notes.is_empty() {
@@ -151,8 +172,23 @@ impl Run {
             |commit: &Commit| commit.harvest.entries.iter().filter_map(|entry| entry.fingerprint).collect();
         let queued: Vec<Vec<_>> = commits.iter().map(fingerprints).collect();
         let verdicts = self.spider.store.commit(commits, notes).await?;
-        let saved = queued.into_iter().zip(&verdicts).filter(|(_, verdict)| **verdict == Verdict::Accepted);
-        self.frontier.remember(saved.flat_map(|(fingerprints, _)| fingerprints));
-        Ok(verdicts.len())
+        let mut ended = 0;
+        for ((verdict, fingerprints), rider) in verdicts.into_iter().zip(queued).zip(riders) {
+            let is_saved = verdict == Verdict::Accepted;
+            if is_saved {
+                self.frontier.remember(fingerprints);
+            }
+            let rerun = rider.rerun.map(|(stake, rerun)| {
+                self.unsettled.lock().settle(stake, is_saved);
+                rerun
+            });
+            match (verdict, rerun) {
+                (Verdict::Conflict(lease), Some(rerun)) if !self.abandon.is_cancelled() => {
+                    self.workers.spawn(|| rerun(lease))
+                }
+                _ => ended += 1,
+            }
+        }
+        Ok(ended)
     }
 }

@@ -45,22 +45,27 @@ impl Job {
                 run.clues.lock().retry = Some(why);
                 self.requeue(End::Retry, attempts, Some(wait), Harvest::default());
             }
-            _ if self.task.on_failure.is_some() && !matches!(problem.reason, Reason::Callback | Reason::QueueFull) => {
-                run.workers.spawn(move || self.tell_the_spider(&problem));
+            _ if self.task.on_failure.is_some()
+                && !matches!(problem.reason, Reason::Callback | Reason::QueueFull | Reason::StateFull) =>
+            {
+                run.workers.spawn(move || self.tell_the_spider(problem));
             }
-            _ => self.give_up(&problem, Harvest::default()),
+            _ => self.give_up(&problem),
         }
     }
 
     /// Runs the failure callback. What it produces is saved with the failure.
-    fn tell_the_spider(mut self, problem: &Problem) {
+    fn tell_the_spider(mut self, problem: Problem) {
         let told =
             Problem { message: self.run.spider.config.secrets.hide(&problem.message).into_owned(), ..problem.clone() };
-        match self.invoke(&self.task, Invocation::Failure(&told)).and_then(|effects| self.harvest(effects, None)) {
-            Ok(harvest) => self.give_up(problem, harvest),
-            Err(own) => {
-                self.give_up(&Problem::new(own.reason, format!("{own} (it was told: {problem})")), Harvest::default())
+        let effects = self.invoke(&self.task, Invocation::Failure(&told));
+        match effects.and_then(|effects| Ok((effects.bytes, self.harvest(effects, None)?))) {
+            Ok((bytes, harvest)) => {
+                let end = self.record(&problem);
+                self.end_call(end, harvest, bytes, |job| job.tell_the_spider(problem));
             }
+            Err(own) if own.reason == Reason::NotNow => self.set_back(own),
+            Err(own) => self.give_up(&Problem::new(own.reason, format!("{own} (it was told: {problem})"))),
         }
     }
 
@@ -107,16 +112,21 @@ impl Job {
     fn requeue(&mut self, end: fn(Entry) -> End, attempts: u32, wait: Option<Duration>, harvest: Harvest) {
         let Some(lease) = &self.lease else { return };
         let (due, task) = (wait.map(|wait| Timestamp::now() + wait), Task { attempts, ..self.task.clone() }.encode());
-        self.end(end(Entry { due, task, ..lease.entry.clone() }), harvest, None);
+        self.end(end(Entry { due, task, ..lease.entry.clone() }), harvest);
     }
 
-    fn give_up(&mut self, problem: &Problem, harvest: Harvest) {
+    fn give_up(&mut self, problem: &Problem) {
+        self.end(self.record(problem), Harvest::default());
+    }
+
+    /// Logs a problem that is final, and returns the end that it makes.
+    fn record(&self, problem: &Problem) -> End {
         let (spider, reason) = (&self.run.spider, problem.reason);
         let (url, label) = (self.task.subject(), reason.label());
         let message = spider.config.secrets.hide(&problem.message).into_owned();
         let example = || format!("{}: {}", shortened(&spider.config.secrets.hide(url), 200), shortened(&message, 600));
         self.run.clues.lock().examples.entry(label.to_string()).or_insert_with(example);
-        let end = if reason.fate() == Fate::Skip {
+        if reason.fate() == Fate::Skip {
             log!(spider.logs, "info", url, reason = &*label, "skipped: {message}");
             End::Skipped(reason)
         } else {
@@ -124,8 +134,7 @@ impl Job {
                 (self.task.attempts + 1, self.task.request().and_then(|request| request.referrer.as_deref()));
             log!(spider.logs, "errors", url, reason = &*label, attempts, from, "{message}");
             End::Failed(Failure { reason, message, task: Task { attempts: 0, ..self.task.clone() }.encode() })
-        };
-        self.end(end, harvest, None);
+        }
     }
 }
 
@@ -133,10 +142,7 @@ impl Job {
 impl Drop for Job {
     fn drop(&mut self) {
         if self.lease.is_some() && !self.run.abandon.is_cancelled() {
-            self.give_up(
-                &Problem::new(Reason::Callback, "Silkpen itself crashed on this page. Please report that"),
-                Harvest::default(),
-            );
+            self.give_up(&Problem::new(Reason::Callback, "Silkpen itself crashed on this page. Please report that"));
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::config::{SpiderConfig, Usage};
 use crate::fetch::{Prepare, judge_link};
 use crate::observe::{Captured, Logs};
 use crate::problem::{Problem, Reason};
-use crate::sandbox::{CallbackKind, Finding, Invocation, Page, Plugin, THREAD_STACK};
+use crate::sandbox::{CallbackKind, Finding, Invocation, Page, Plugin, Setting, THREAD_STACK};
 use crate::store::{Item, Opened};
 use crate::task::{Request, Task, Work};
 
@@ -112,8 +112,8 @@ impl Prepare for Signer<'_> {
     }
 }
 
-fn first_run(started: Timestamp) -> Opened {
-    Opened { id: 1, started, resumed: false }
+fn first_run(started: Timestamp) -> Setting {
+    Setting { run: Opened { id: 1, started, resumed: false }, state: None }
 }
 
 fn on_spider_stack<T: Send>(job: impl FnOnce() -> T + Send) -> Result<T> {

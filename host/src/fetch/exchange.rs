@@ -224,7 +224,7 @@ impl Exchange {
         let is_held = || hop.is_gated && hop.session.open_epoch().is_none();
         loop {
             if is_held() && tokio::time::timeout(LOGIN_WAIT, hop.session.opened()).await.is_err() {
-                return Err(Problem::new(Reason::LoggingIn, "its session is logging in"));
+                return Err(Problem::new(Reason::NotNow, "its session is logging in"));
             }
             let turn = self.politeness.turn(&self.budget(&hop.url, proxy), crawl_delay).await;
             if !is_held() {

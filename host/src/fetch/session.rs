@@ -35,6 +35,7 @@ struct Shared {
     unsaved: Mutex<HashMap<(String, String), Note>>,
     /// The first epoch of the current run.
     floor: AtomicU64,
+    resets: AtomicU64,
 }
 
 pub struct Session {
@@ -94,7 +95,13 @@ impl Sessions {
         std::mem::take(&mut *self.shared.unsaved.lock()).into_values().collect()
     }
 
-    pub fn restore(&self, notes: Vec<Note>) {
+    /// Takes in the store's notes. If its count of `resets` has moved, the cookies and proxies are forgotten first.
+    pub fn restore(&self, resets: u64, notes: Vec<Note>) {
+        if self.shared.resets.swap(resets, Ordering::Relaxed) != resets {
+            *self.shared.jars.lock() = Jars::default();
+            self.take_unsaved();
+            self.all.entries().iter().for_each(|session| *session.proxy.lock() = None);
+        }
         for Note { session, key, order, value } in notes {
             if let Some(key) = key.strip_prefix(COOKIE_KEY) {
                 let cookie = value.and_then(|json| serde_json::from_str(&json).ok());

@@ -62,6 +62,21 @@ impl Output for FileOutput {
         Ok(())
     }
 
+    fn abandon(&self, mark: u64) -> Result<()> {
+        let file = match File::options().read(true).write(true).open(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            opened => opened?,
+        };
+        file.lock()?;
+        let line_end: &[u8] = if matches!(self.layout, Layout::Csv(_)) { b"\r\n" } else { b"\n" };
+        let tail = read_at(&file, mark, usize::MAX)?;
+        let whole = memchr::memmem::rfind(&tail, line_end).map_or(0, |at| at + line_end.len());
+        if whole < tail.len() {
+            file.set_len(mark + whole as u64)?;
+        }
+        Ok(())
+    }
+
     fn write(&self, items: &[Item], mark: Option<u64>) -> Result<Written> {
         // Opened for each batch, so that a file which is moved away is begun anew.
         if let Some(folder) = self.path.parent() {
@@ -145,6 +160,16 @@ mod tests {
         fs::write(&output.path, "{\"title\":\"a\"}\na note").unwrap();
         deliver(&output, &items(&["a", "b"]), Some(0));
         assert_eq!(fs::read_to_string(&output.path).unwrap(), "{\"title\":\"a\"}\na note\n{\"title\":\"b\"}\n");
+    }
+
+    #[test]
+    fn a_torn_line_whose_batch_another_host_delivered_is_cut() {
+        let folder = tempfile::tempdir().unwrap();
+        let output = FileOutput::new(folder.path().join("out"), Layout::JsonLines);
+        fs::write(&output.path, "old\nwhole\n{\"tit").unwrap();
+        output.abandon(4).unwrap();
+        deliver(&output, &items(&["b"]), Some(4));
+        assert_eq!(fs::read_to_string(&output.path).unwrap(), "old\nwhole\n{\"title\":\"b\"}\n");
     }
 
     #[test]

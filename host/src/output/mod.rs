@@ -22,6 +22,11 @@ pub trait Output: Send + Sync {
     /// Writes a batch, or its beginning. `mark` is what the last acknowledged write returned. After a crash the
     /// same items come again with the same mark, perhaps with more behind them.
     fn write(&self, items: &[Item], mark: Option<u64>) -> Result<Written>;
+
+    /// Clears away what a crash left torn behind `mark`, when another host has delivered that batch.
+    fn abandon(&self, _mark: u64) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

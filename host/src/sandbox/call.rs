@@ -9,7 +9,7 @@ use wasmtime::{PoolConcurrencyLimitError, Store, Trap, UpdateDeadline, WasmBackt
 
 use super::limiter::{Limiter, out_of_memory};
 use super::wit::exports::silkpen::spider::handler::Guest;
-use super::{CallbackKind, Effects, Plugin, hooks};
+use super::{CallbackKind, Effects, Plugin, Recall, hooks};
 use crate::document::{self, Allowance, Document, Match};
 use crate::observe::shortened;
 use crate::problem::Problem;
@@ -48,9 +48,16 @@ pub struct Page {
     pub headers: HeaderMap,
 }
 
+/// What a call happens within.
+pub struct Setting {
+    pub run: Opened,
+    /// Without it, the saved state is empty.
+    pub state: Option<Arc<dyn Recall>>,
+}
+
 /// What a spider may ask about the task that it is called for.
 pub(super) struct Occasion {
-    pub run: Opened,
+    pub setting: Setting,
     pub session: String,
     pub depth: u32,
     pub requested: String,
@@ -66,6 +73,7 @@ pub(super) struct Call {
     /// What the spider's node handles stand for.
     pub nodes: Vec<Match>,
     pub allowance: Allowance,
+    pub deadline: Instant,
     pub effects: Effects,
     pub logged: usize,
     /// How many random bytes a frozen plugin has drawn.
@@ -75,8 +83,8 @@ pub(super) struct Call {
 
 impl Plugin {
     /// Runs the spider's code on this thread, whose stack must be of `THREAD_STACK`.
-    pub fn call(self: &Arc<Self>, run: Opened, task: &Task, invocation: Invocation) -> Result<Effects, String> {
-        let (occasion, name) = (Some((run, task)), invocation.name(task));
+    pub fn call(self: &Arc<Self>, setting: Setting, task: &Task, invocation: Invocation) -> Result<Effects, String> {
+        let (occasion, name) = (Some((setting, task)), invocation.name(task));
         let state = task.state.as_ref().map_or("null", |state| state.get());
         let (returned, effects) = match invocation {
             Invocation::Start { urls } => self.enter(occasion, None, |guest, store| guest.call_start(store, &urls))?,
@@ -104,16 +112,17 @@ impl Plugin {
 
     pub(super) fn enter<T>(
         self: &Arc<Self>,
-        occasion: Option<(Opened, &Task)>,
+        occasion: Option<(Setting, &Task)>,
         page: Option<Box<Page>>,
         export: impl FnOnce(&Guest, &mut Store<Call>) -> wasmtime::Result<T>,
     ) -> Result<(T, Effects), String> {
         let code = self.code.wait().as_ref()?;
         let limits = self.config.limits;
+        let deadline = Instant::now() + limits.time;
         let call = Call {
             plugin: self.clone(),
-            occasion: occasion.map(|(run, task)| Occasion {
-                run,
+            occasion: occasion.map(|(setting, task)| Occasion {
+                setting,
                 session: task.session.clone(),
                 depth: task.depth,
                 requested: task.subject().to_owned(),
@@ -121,7 +130,8 @@ impl Plugin {
             }),
             page,
             nodes: vec![Match::PAGE],
-            allowance: Allowance::new(Instant::now() + limits.time, limits.memory),
+            allowance: Allowance::new(deadline, limits.memory),
+            deadline,
             effects: Effects::default(),
             logged: 0,
             drawn: 0,

@@ -1,5 +1,7 @@
 //! What a call produced. It is buffered here, and counts only if the call succeeds.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -14,6 +16,9 @@ pub struct Effects {
     /// For each type among the items: its index in the description, how many filled each field, and how many there are.
     pub filled: Vec<(usize, Vec<u32>, u32)>,
     pub follows: Vec<Follow>,
+    /// The saved state as the call first saw it, and as it left it.
+    pub reads: BTreeMap<String, Option<String>>,
+    pub writes: BTreeMap<String, Option<String>>,
     pub finding: Option<Finding>,
     /// Links that were no URLs at all.
     pub malformed: i64,

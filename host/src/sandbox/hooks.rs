@@ -6,9 +6,8 @@ use serde::Deserialize;
 use serde_json::json;
 use url::{Position, Url};
 
-use super::Plugin;
+use super::{Plugin, Setting};
 use crate::problem::{Problem, Reason};
-use crate::store::Opened;
 use crate::task::{Body, Request, Task};
 
 #[derive(Deserialize)]
@@ -21,12 +20,16 @@ struct Prepared {
 
 impl Plugin {
     /// Has the spider rewrite a request for one attempt.
-    pub fn prepare(self: &Arc<Self>, run: Opened, task: &Task, request: &Request) -> Result<Request, String> {
+    pub fn prepare(self: &Arc<Self>, setting: Setting, task: &Task, request: &Request) -> Result<Request, String> {
         let Request { url, method, headers, body, .. } = request;
         let (method, attempt) = (method.as_deref().unwrap_or("GET"), task.attempts + 1);
         let draft = json!({ "method": method, "url": url, "headers": headers, "body": body, "callback": task.callback, "attempt": attempt });
         let draft = draft.to_string();
-        let (prepared, _) = self.enter(Some((run, task)), None, |guest, store| guest.call_prepare(store, &draft))?;
+        let (prepared, effects) =
+            self.enter(Some((setting, task)), None, |guest, store| guest.call_prepare(store, &draft))?;
+        if !(effects.items.is_empty() && effects.follows.is_empty() && effects.writes.is_empty()) {
+            return Err("it emitted, queued or saved something, and may only change the request".to_owned());
+        }
         let Prepared { url, headers, body } =
             serde_json::from_str(&prepared?).map_err(|error| format!("it returned a bad request: {error}"))?;
         // The scope, the address rule and robots.txt have judged the rest of the URL.

@@ -78,11 +78,11 @@ impl context::Host for Call {
     }
 
     fn run_id(&mut self) -> Result<u64> {
-        Ok(self.occasion()?.run.id)
+        Ok(self.occasion()?.setting.run.id)
     }
 
     fn run_start(&mut self) -> Result<i64> {
-        Ok(self.occasion()?.run.started.as_millisecond())
+        Ok(self.occasion()?.setting.run.started.as_millisecond())
     }
 }
 

@@ -9,6 +9,7 @@ mod hooks;
 mod imports;
 mod limiter;
 mod runtime;
+mod state;
 
 mod wit {
     wasmtime::component::bindgen!({ path: "../wit", world: "spider", imports: { default: trappable } });
@@ -21,10 +22,11 @@ use anyhow::{Context, Result, anyhow};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-pub use call::{Invocation, Page};
+pub use call::{Invocation, Page, Setting};
 pub use description::{CallbackKind, Description};
 pub use effects::{Dedup, Effects, Finding, Follow, Link, Options};
 pub use runtime::{Sandbox, THREAD_STACK};
+pub use state::{Recall, Unreachable};
 
 use self::runtime::Compiled;
 use crate::config::{Component, SpiderConfig, Usage};
@@ -37,6 +39,7 @@ const QUERIES: usize = 256;
 /// A component, loaded for one config.
 pub struct Plugin {
     code: Arc<Compiled>,
+    version: u128,
     config: Arc<SpiderConfig>,
     description: Description,
     logs: Logs,
@@ -47,7 +50,7 @@ pub struct Plugin {
 impl Plugin {
     /// Compiles the component and has it describe itself. This blocks.
     pub fn load(sandbox: &Sandbox, config: Arc<SpiderConfig>, logs: Logs) -> Result<Arc<Self>> {
-        let (label, code) = match &config.component {
+        let (label, (version, code)) = match &config.component {
             Component::Rules => {
                 ("the rules spider".to_owned(), sandbox.compile(include_bytes!("../../rules/rules.wasm")))
             }
@@ -61,6 +64,7 @@ impl Plugin {
         let plugin = |description| {
             Arc::new(Self {
                 code: code.clone(),
+                version,
                 config: config.clone(),
                 description,
                 logs: logs.clone(),
@@ -70,6 +74,11 @@ impl Plugin {
         };
         let described = plugin(Description::default()).describe().map_err(|error| anyhow!("{label}: {error}"))?;
         Ok(plugin(Description::parse(&described.map_err(Usage)?)?))
+    }
+
+    /// A hash of the component.
+    pub fn version(&self) -> u128 {
+        self.version
     }
 
     pub fn description(&self) -> &Description {

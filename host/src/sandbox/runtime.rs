@@ -47,11 +47,13 @@ impl Sandbox {
         Ok(Self { linker, compiled: Mutex::default() })
     }
 
-    pub(super) fn compile(&self, wasm: &[u8]) -> Arc<Compiled> {
+    /// Also returns a hash of the component.
+    pub(super) fn compile(&self, wasm: &[u8]) -> (u128, Arc<Compiled>) {
+        let hash = xxh3_128(wasm);
         let compiled = {
             let mut all = self.compiled.lock();
             all.retain(|_, compiled| compiled.strong_count() > 0);
-            let slot = all.entry(xxh3_128(wasm)).or_default();
+            let slot = all.entry(hash).or_default();
             slot.upgrade().unwrap_or_else(|| {
                 let compiled = Arc::default();
                 *slot = Arc::downgrade(&compiled);
@@ -59,7 +61,7 @@ impl Sandbox {
             })
         };
         compiled.get_or_init(|| self.link(wasm).map_err(|error| format!("{error:#}")));
-        compiled
+        (hash, compiled)
     }
 
     fn link(&self, wasm: &[u8]) -> Result<SpiderPre<Call>> {

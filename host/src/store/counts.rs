@@ -43,10 +43,6 @@ impl Group {
         Self::NAMES[self as usize].1
     }
 
-    pub fn named(name: &str) -> Option<Self> {
-        Self::NAMES.iter().find(|(_, known)| *known == name).map(|(group, _)| *group)
-    }
-
     /// Where a failed task is counted.
     pub fn of_failure(is_request: bool) -> Self {
         if is_request { Self::Failed } else { Self::FailedSteps }
@@ -60,6 +56,13 @@ impl Counts {
     pub fn add(&mut self, group: Group, detail: impl Into<Cow<'static, str>>, amount: i64) {
         if amount != 0 {
             *self.0.entry((group, detail.into())).or_default() += amount;
+        }
+    }
+
+    /// Adds a stored counter. One that a newer Silkpen keeps is passed over.
+    pub(super) fn add_named(&mut self, name: &str, detail: String, amount: i64) {
+        if let Some((group, _)) = Group::NAMES.iter().find(|(_, known)| *known == name) {
+            self.add(*group, detail, amount);
         }
     }
 
@@ -89,10 +92,10 @@ impl Counts {
     }
 
     /// Counts how a commit ended. The entries that it queued are counted as the seen set judges them.
-    pub(super) fn tally(&mut self, commit: &Commit, verdict: Verdict) {
+    pub(super) fn tally(&mut self, commit: &Commit, verdict: &Verdict) {
         let is_request = commit.lease.entry.is_request();
         match (verdict, &commit.end) {
-            (Verdict::Stale, _) | (_, End::Postponed(_)) => {}
+            (Verdict::Stale | Verdict::Conflict(_), _) | (_, End::Postponed(_)) => {}
             (Verdict::Duplicate, _) => self.add(Group::Skipped, Reason::Duplicate.label(), 1),
             (_, End::Skipped(reason)) => self.add(Group::Skipped, reason.label(), 1),
             (_, End::Retry(_)) => self.add(Group::Retried, "", 1),
@@ -101,7 +104,7 @@ impl Counts {
                 self.add(if is_request { Group::Done } else { Group::Steps }, errand.unwrap_or_default(), 1)
             }
         }
-        if verdict == Verdict::Accepted {
+        if *verdict == Verdict::Accepted {
             self.add(Group::Items, "", commit.harvest.items.len() as i64);
             for ((group, detail), amount) in &commit.harvest.counts.0 {
                 self.add(*group, detail.clone(), *amount);

@@ -50,7 +50,10 @@ impl Ledger<'_> {
             }
         }
         if self.totals.tasks > 0 {
-            self.execute("UPDATE runs SET ended = NULL WHERE id = ?", [self.totals.run])?;
+            self.execute(
+                "UPDATE runs SET ended = NULL, cut = NULL, seeded = 0 WHERE id = ? AND ended IS NOT NULL",
+                [self.totals.run],
+            )?;
         }
         Ok(())
     }

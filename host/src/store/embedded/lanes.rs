@@ -9,12 +9,15 @@ use foldhash::HashMap;
 pub struct Lanes {
     /// Whether the lanes that the database already had are in here.
     pub loaded: bool,
+    /// Whether the host has been told of the sessions' notes.
+    pub has_notes: bool,
     lanes: HashMap<Arc<str>, Lane>,
     /// Lanes that may have a task to lend, by the rank of that task and then by whose turn it is.
     ready: BTreeMap<Turn, Arc<str>>,
     /// Numbers both turns and leases.
     clock: u64,
     leased: usize,
+    clearings: i64,
 }
 
 type Turn = (i64, u64);
@@ -28,7 +31,14 @@ struct Lane {
 
 impl Lanes {
     pub fn clear(&mut self) {
-        *self = Self { clock: self.clock, ..Self::default() };
+        *self = Self { clock: self.clock, has_notes: self.has_notes, clearings: self.clearings, ..Self::default() };
+    }
+
+    /// Forgets everything if the queue has been emptied since the last look, by whichever process.
+    pub fn catch_up(&mut self, clearings: i64) {
+        if std::mem::replace(&mut self.clearings, clearings) != clearings {
+            self.clear();
+        }
     }
 
     /// Notes that a lane has a task of this rank to lend.
@@ -78,15 +88,13 @@ impl Lanes {
         self.clock
     }
 
-    /// Ends a lease, and tells whether it was still valid.
-    pub fn take_back(&mut self, name: &str, id: i64, token: u64) -> bool {
-        let Some(lane) = self.lanes.get_mut(name).filter(|lane| lane.leases.get(&id) == Some(&token)) else {
-            return false;
-        };
-        lane.leases.remove(&id);
-        self.leased -= 1;
+    pub fn holds(&self, name: &str, id: i64, token: u64) -> bool {
+        self.lanes.get(name).is_some_and(|lane| lane.leases.get(&id) == Some(&token))
+    }
+
+    pub fn take_back(&mut self, name: &str, id: i64) {
+        self.leased -= usize::from(self.lanes.get_mut(name).and_then(|lane| lane.leases.remove(&id)).is_some());
         self.forget_if_idle(name);
-        true
     }
 
     fn forget_if_idle(&mut self, name: &str) {

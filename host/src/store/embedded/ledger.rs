@@ -25,6 +25,8 @@ pub struct Totals {
     pub task_bytes: i64,
     pub items: i64,
     pub item_bytes: i64,
+    pub state_bytes: i64,
+    pub clearings: i64,
 }
 
 impl Ledger<'_> {
@@ -33,17 +35,20 @@ impl Ledger<'_> {
         lanes: &mut Lanes,
         work: impl FnOnce(&mut Ledger) -> Result<T>,
     ) -> Result<T> {
-        let (run, last_task, tasks, requests, task_bytes, items, item_bytes) =
+        let (run, last_task, tasks, requests, task_bytes, items, item_bytes, state_bytes, clearings) =
             connection.prepare_cached("SELECT * FROM totals")?.query_one([], |row| row.try_into())?;
-        let before = Totals { run, last_task, tasks, requests, task_bytes, items, item_bytes };
+        let before = Totals { run, last_task, tasks, requests, task_bytes, items, item_bytes, state_bytes, clearings };
+        lanes.catch_up(clearings);
         let mut ledger = Ledger { connection, lanes, totals: before, counts: Counts::default() };
         let value = work(&mut ledger)?;
 
-        let Totals { run, last_task, tasks, requests, task_bytes, items, item_bytes } = ledger.totals;
+        let Totals { run, last_task, tasks, requests, task_bytes, items, item_bytes, state_bytes, clearings } =
+            ledger.totals;
         if ledger.totals != before {
             ledger.execute(
-                "UPDATE totals SET run = ?, last_task = ?, tasks = ?, requests = ?, task_bytes = ?, items = ?, item_bytes = ?",
-                (run, last_task, tasks, requests, task_bytes, items, item_bytes),
+                "UPDATE totals SET run = ?, last_task = ?, tasks = ?, requests = ?, task_bytes = ?, items = ?, item_bytes = ?, \
+                 state_bytes = ?, clearings = ?",
+                (run, last_task, tasks, requests, task_bytes, items, item_bytes, state_bytes, clearings),
             )?;
         }
         for (group, detail, amount) in ledger.counts.iter() {
@@ -63,6 +68,14 @@ impl Ledger<'_> {
     /// The one value that a query gives.
     pub fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<T> {
         Ok(self.connection.prepare_cached(sql)?.query_one(params, |row| row.get(0))?)
+    }
+
+    /// The one row that a query gives, as a tuple.
+    pub fn row<T>(&self, sql: &str, params: impl Params) -> Result<T>
+    where
+        T: for<'r> TryFrom<&'r rusqlite::Row<'r>, Error = rusqlite::Error>,
+    {
+        Ok(self.connection.prepare_cached(sql)?.query_one(params, |row| T::try_from(row))?)
     }
 
     /// All the rows that a query gives, as tuples.

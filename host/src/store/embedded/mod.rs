@@ -9,6 +9,7 @@ mod notes;
 mod outbox;
 mod queue;
 mod runs;
+mod state;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,11 +24,7 @@ pub use lock::HostLock;
 
 use self::lanes::Lanes;
 use self::ledger::Ledger;
-use super::{
-    Commit, Cursor, Entry, Grant, KeptFailure, Note, Opened, Opening, Pending, Remedy, Run, Status, Store, Verdict,
-    Want,
-};
-use crate::problem::Reason;
+use super::*;
 
 /// Kept in SQLite's `user_version`.
 const FORMAT: u32 = 1;
@@ -134,6 +131,10 @@ impl Database {
 
 #[async_trait]
 impl Store for Embedded {
+    async fn standing(&self) -> Result<Standing> {
+        self.read(|ledger| ledger.standing()).await
+    }
+
     async fn open_run(&self, start: Entry, opening: Opening) -> Result<Option<Opened>> {
         self.write(move |ledger| ledger.open_run(&start, opening)).await
     }
@@ -145,27 +146,44 @@ impl Store for Embedded {
     async fn commit(&self, commits: Vec<Commit>, notes: Vec<Note>) -> Result<Vec<Verdict>> {
         self.write(move |ledger| {
             notes.iter().try_for_each(|note| ledger.save_note(note))?;
-            commits.iter().map(|commit| ledger.commit(commit)).collect()
+            commits.into_iter().map(|commit| ledger.commit(commit)).collect()
         })
         .await
     }
 
-    async fn end_run(&self, cut: Option<Reason>) -> Result<bool> {
+    async fn release(&self) -> Result<()> {
+        self.with(|database| {
+            database.lanes.clear();
+            Ok(())
+        })
+        .await
+    }
+
+    async fn end_run(&self, run: u64, cut: Option<Reason>) -> Result<bool> {
         self.with(move |database| {
             // Done first, this leaves next to nothing between a run's end and the exit that reports it.
             database.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
-            database.transact(TransactionBehavior::Immediate, |ledger| ledger.end_run(cut))
+            database.transact(TransactionBehavior::Immediate, |ledger| ledger.end_run(run, cut))
         })
         .await
+    }
+
+    async fn push(&self, entries: Vec<Entry>) -> Result<()> {
+        self.write(move |ledger| entries.iter().try_for_each(|entry| ledger.push(entry))).await
+    }
+
+    async fn recall(&self, key: &str) -> Result<Option<String>> {
+        let key = key.to_owned();
+        self.read(move |ledger| ledger.recall(&key)).await
     }
 
     async fn set_outputs(&self, names: Vec<String>) -> Result<()> {
         self.write(move |ledger| ledger.set_outputs(&names)).await
     }
 
-    async fn pending(&self, output: &str, bytes: usize) -> Result<Pending> {
+    async fn pending(&self, output: &str, bytes: usize) -> Result<Option<Pending>> {
         let output = output.to_owned();
-        self.read(move |ledger| ledger.pending(&output, bytes)).await
+        self.read(move |ledger| ledger.pending(&output, bytes).map(Some)).await
     }
 
     async fn acknowledge(&self, output: &str, cursor: Cursor) -> Result<()> {
@@ -178,9 +196,22 @@ impl Store for Embedded {
         self.write(move |ledger| ledger.report_output(&output, &error)).await
     }
 
-    async fn drop_output(&self, output: &str) -> Result<bool> {
-        let output = output.to_owned();
-        self.write(move |ledger| ledger.drop_output(&output)).await
+    async fn steer(&self, command: Command) -> Result<bool> {
+        self.write(move |ledger| ledger.steer(&command)).await
+    }
+
+    async fn status(&self) -> Result<Status> {
+        self.read(|ledger| {
+            let pushed = ledger.value::<i64>("SELECT coalesce(max(id) - min(id) + 1, 0) FROM inbox", [])? as u64;
+            Ok(Status {
+                standing: ledger.standing()?,
+                run: ledger.runs(1)?.pop(),
+                outputs: ledger.outputs()?,
+                pushed,
+                nodes: None,
+            })
+        })
+        .await
     }
 
     async fn runs(&self, most: usize) -> Result<Vec<Run>> {
@@ -193,13 +224,5 @@ impl Store for Embedded {
 
     async fn remedy(&self, ids: Vec<u64>, remedy: Remedy) -> Result<()> {
         self.write(move |ledger| ledger.remedy(&ids, remedy)).await
-    }
-
-    async fn clear_notes(&self) -> Result<()> {
-        self.write(|ledger| ledger.execute("DELETE FROM notes", []).map(drop)).await
-    }
-
-    async fn status(&self) -> Result<Status> {
-        self.read(|ledger| Ok(Status { run: ledger.last_run()?, outputs: ledger.outputs()? })).await
     }
 }

@@ -41,7 +41,7 @@ impl Ledger<'_> {
             taken += item.json.len();
             items.push((position(row.get(0)?, row.get(1)?), item));
         }
-        Ok(Pending { cursor, items })
+        Ok(Pending { cursor, items, is_abandoned: false })
     }
 
     pub fn acknowledge(&mut self, output: &str, Cursor { mut position, mark }: Cursor) -> Result<()> {

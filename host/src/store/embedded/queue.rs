@@ -1,6 +1,7 @@
 //! Tasks into the queue and out of it: the seen set, leases and commits.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -9,7 +10,7 @@ use super::ledger::Ledger;
 use crate::problem::Reason;
 use crate::store::{Commit, End, Entry, Fingerprint, Grant, Group, Lease, Verdict, Want};
 
-/// How many delayed tasks one lease moves to the queue, which bounds its time and memory.
+/// How many delayed or pushed tasks one lease moves to the queue, which bounds its time and memory.
 const PROMOTIONS: i64 = 1000;
 
 impl Ledger<'_> {
@@ -57,17 +58,23 @@ impl Ledger<'_> {
     }
 
     pub fn lease(&mut self, want: Want) -> Result<Grant> {
-        let mut notes = Vec::new();
-        if !self.lanes.loaded {
+        let (notes, is_rewound) = (if self.lanes.has_notes { Vec::new() } else { self.notes()? }, !self.lanes.loaded);
+        self.lanes.has_notes = true;
+        if is_rewound {
             self.load_lanes()?;
-            notes = self.notes()?;
         }
+        let is_over = self.totals.run != want.run as i64 || self.active_run()?.is_none();
+        let (is_paused, session_resets): (bool, i64) = self.row("SELECT paused, session_resets FROM control", [])?;
+        let tasks = if is_over || is_paused { 0 } else { want.tasks };
         self.promote()?;
         let sql = "SELECT coalesce(sum(amount), 0) FROM counts WHERE run = ? AND name = ? AND detail = ''";
         let pages_done = self.value::<i64>(sql, (self.totals.run, Group::Done.name()))? as u64;
         let pages_left =
             want.max_pages.map_or(u64::MAX, |max| max.saturating_sub(pages_done + self.lanes.leased() as u64));
-        let wanted = want.tasks.min(usize::try_from(pages_left).unwrap_or(usize::MAX));
+        let wanted = tasks.min(usize::try_from(pages_left).unwrap_or(usize::MAX));
+        if wanted > 0 {
+            self.take_inbox()?;
+        }
 
         let (mut leases, mut full) = (Vec::new(), Vec::new());
         while leases.len() < wanted
@@ -85,12 +92,19 @@ impl Ledger<'_> {
         let next_due: Option<i64> = self.value("SELECT min(due) FROM waiting", [])?;
         Ok(Grant {
             leases,
-            queued: self.totals.tasks as u64,
+            queued: self.totals.tasks as u64 + self.value::<bool>("SELECT EXISTS (SELECT 1 FROM inbox)", [])? as u64,
+            state_bytes: self.totals.state_bytes as u64,
+            session_resets: session_resets as u64,
+            is_over,
+            is_paused,
+            is_superseded: false,
+            is_rewound,
             queue_bytes: self.totals.task_bytes as u64,
             backlog_bytes: self.backlog_bytes()?,
             pages_done,
             notes,
-            next_due: next_due.map(Timestamp::from_millisecond).transpose()?,
+            next_due: next_due
+                .map(|due| Duration::from_millis((due - Timestamp::now().as_millisecond()).max(0) as u64)),
         })
     }
 
@@ -112,6 +126,23 @@ impl Ledger<'_> {
         for (due, id, lane, rank, fingerprint, task) in rows {
             self.execute("DELETE FROM waiting WHERE due = ? AND id = ?", (due, id))?;
             self.make_due(&lane, rank, id, fingerprint, &task)?;
+        }
+        Ok(())
+    }
+
+    pub fn push(&self, entry: &Entry) -> Result<()> {
+        let row = (&entry.lane, rank(entry), entry.fingerprint, &entry.task);
+        self.execute("INSERT INTO inbox VALUES (NULL, ?, ?, ?, ?)", row).map(drop)
+    }
+
+    /// A pushed request is made whatever the seen set says, but keeps links to it from being followed.
+    fn take_inbox(&mut self) -> Result<()> {
+        let rows: Vec<(i64, String, i64, Option<Fingerprint>, String)> =
+            self.rows("SELECT * FROM inbox ORDER BY id LIMIT ?", [PROMOTIONS])?;
+        for (id, lane, rank, fingerprint, task) in rows {
+            self.execute("DELETE FROM inbox WHERE id = ?", [id])?;
+            fingerprint.map(|fingerprint| self.see(fingerprint)).transpose()?;
+            self.admit(&Entry { lane, priority: -rank as i32, fingerprint: None, due: None, task })?;
         }
         Ok(())
     }
@@ -145,11 +176,14 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    pub fn commit(&mut self, commit: &Commit) -> Result<Verdict> {
+    pub fn commit(&mut self, commit: Commit) -> Result<Verdict> {
         let Lease { entry, id, token } = &commit.lease;
-        if !self.lanes.take_back(&entry.lane, *id, *token) {
+        if !self.lanes.holds(&entry.lane, *id, *token) {
             return Ok(Verdict::Stale);
+        } else if !self.still_holds(&commit.harvest.reads)? {
+            return Ok(Verdict::Conflict(commit.lease));
         }
+        self.lanes.take_back(&entry.lane, *id);
         self.execute("DELETE FROM queue WHERE lane = ? AND rank = ? AND id = ?", (&entry.lane, rank(entry), id))?;
         self.weigh(entry, -1);
         // What an earlier run kept of this request is out of date.
@@ -166,15 +200,16 @@ impl Ledger<'_> {
             commit.harvest.entries.iter().try_for_each(|entry| self.admit(entry))?;
             commit.harvest.items.iter().try_for_each(|item| self.post(item))?;
             commit.harvest.notes.iter().try_for_each(|note| self.save_note(note))?;
+            commit.harvest.writes.iter().try_for_each(|(key, value)| self.save(key, value.as_deref()))?;
         }
-        self.counts.tally(commit, verdict);
+        self.counts.tally(&commit, &verdict);
         Ok(verdict)
     }
 
     pub fn clear_queue(&mut self) -> Result<()> {
         self.connection.execute_batch("DELETE FROM queue; DELETE FROM waiting;")?;
         (self.totals.tasks, self.totals.requests, self.totals.task_bytes) = (0, 0, 0);
-        self.lanes.clear();
+        self.totals.clearings += 1;
         Ok(())
     }
 }

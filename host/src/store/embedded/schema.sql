@@ -22,6 +22,9 @@ CREATE TABLE waiting (
     PRIMARY KEY (due, id)
 ) WITHOUT ROWID;
 
+-- Pushed requests, until a run takes them up.
+CREATE TABLE inbox (id INTEGER PRIMARY KEY, lane TEXT NOT NULL, rank INTEGER NOT NULL, fingerprint BLOB, task TEXT NOT NULL);
+
 CREATE TABLE seen (fingerprint BLOB PRIMARY KEY) WITHOUT ROWID;
 
 -- `item` and `bytes` are running totals, and so an item's position.
@@ -63,7 +66,20 @@ CREATE TABLE notes (
     PRIMARY KEY (session, key)
 ) WITHOUT ROWID;
 
-CREATE TABLE runs (id INTEGER PRIMARY KEY, started INTEGER NOT NULL, ended INTEGER);
+CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+-- A run is `seeded` if it began with the spider's `start`, and has not been opened again since it ended.
+CREATE TABLE runs (id INTEGER PRIMARY KEY, started INTEGER NOT NULL, seeded INTEGER NOT NULL, ended INTEGER, cut TEXT);
+
+-- One row: what a schedule goes by, and the operator's switches.
+CREATE TABLE control (
+    since INTEGER NOT NULL,
+    seeded_end INTEGER,
+    paused INTEGER NOT NULL,
+    start_asked INTEGER NOT NULL,
+    session_resets INTEGER NOT NULL
+);
+INSERT INTO control VALUES (CAST(unixepoch('subsec') * 1000 AS INTEGER), NULL, 0, 0, 0);
 
 CREATE TABLE counts (
     run INTEGER NOT NULL,
@@ -73,7 +89,8 @@ CREATE TABLE counts (
     PRIMARY KEY (run, name, detail)
 ) WITHOUT ROWID;
 
--- One row. `tasks`, `requests` and `task_bytes` cover both `queue` and `waiting`.
+-- One row. `tasks`, `requests` and `task_bytes` cover both `queue` and `waiting`, and `clearings` counts how
+-- often those were emptied, which voids all leases.
 CREATE TABLE totals (
     run INTEGER NOT NULL,
     last_task INTEGER NOT NULL,
@@ -81,6 +98,8 @@ CREATE TABLE totals (
     requests INTEGER NOT NULL,
     task_bytes INTEGER NOT NULL,
     items INTEGER NOT NULL,
-    item_bytes INTEGER NOT NULL
+    item_bytes INTEGER NOT NULL,
+    state_bytes INTEGER NOT NULL,
+    clearings INTEGER NOT NULL
 );
-INSERT INTO totals VALUES (0, 0, 0, 0, 0, 0, 0);
+INSERT INTO totals VALUES (0, 0, 0, 0, 0, 0, 0, 0, 0);

@@ -1,0 +1,70 @@
+//! Between runs: waits for the next one to fall due, to be asked for, or to be begun by another host.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use jiff::Timestamp;
+
+use super::{Mode, Spider, frontier};
+use crate::config::SpiderConfig;
+use crate::store::{Opened, Opening, Standing};
+
+/// How often an idle spider looks for work that another process has given it.
+const POLL: Duration = Duration::from_secs(1);
+
+/// Why a spider has no run to work on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Idleness {
+    Paused,
+    Superseded,
+    /// Its next run is due then.
+    Until(Timestamp),
+    /// Only a push or the operator will give it work.
+    Unscheduled,
+}
+
+/// When a spider's next run is due. Without a schedule, only its first one ever is.
+pub fn next_start(_config: &SpiderConfig, standing: &Standing) -> Option<Timestamp> {
+    standing.seeded_end.is_none().then_some(standing.since)
+}
+
+impl Spider {
+    /// Waits until there is a run to work on. `on_idle` hears of each new reason why there is none.
+    pub async fn next_run(&self, on_idle: impl Fn(Idleness)) -> Result<Opened> {
+        let (start, mut told) = (frontier::start(&self.config), None);
+        loop {
+            let standing = self.store.standing().await?;
+            let due = next_start(&self.config, &standing);
+            let opening = match due {
+                _ if self.mode == Mode::Once => Opening::Always,
+                Some(due) if due <= standing.now => Opening::After(standing.seeded_end),
+                _ => Opening::ForWork,
+            };
+            let idleness = match due {
+                _ if standing.is_superseded => Idleness::Superseded,
+                _ if standing.is_paused => Idleness::Paused,
+                _ if standing.has_work || opening != Opening::ForWork => {
+                    match self.store.open_run(start.clone(), opening).await? {
+                        Some(opened) => return Ok(opened),
+                        None => continue,
+                    }
+                }
+                Some(due) => Idleness::Until(due),
+                None => Idleness::Unscheduled,
+            };
+            match idleness {
+                Idleness::Paused if self.mode == Mode::Once => bail!("it is paused. `silkpen resume` lets it run"),
+                Idleness::Superseded if self.mode == Mode::Once => {
+                    bail!("another host runs a newer component, and has the work")
+                }
+                _ if told.replace(idleness) != Some(idleness) => on_idle(idleness),
+                _ => {}
+            }
+            let until_due = match idleness {
+                Idleness::Until(due) => due.duration_since(standing.now).unsigned_abs(),
+                _ => POLL,
+            };
+            let _ = tokio::time::timeout(until_due.min(POLL), self.fed.notified()).await;
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! A key that others push start URLs to, as they do for scrapy-redis.
+
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context, Result};
+use redis::Script;
+
+use super::node::Node;
+use super::wire::pack;
+use crate::store::{Entry, Failure};
+
+static TAKE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("feed.lua")));
+
+/// How many messages are taken at a time.
+const BATCH: usize = 500;
+
+pub struct Feed {
+    node: Arc<Node>,
+    keys: [String; 2],
+}
+
+impl Feed {
+    pub(super) fn new(node: Arc<Node>, prefix: &str, spider: &str, key: &str) -> Self {
+        // A cluster hashes a key's first {tag}, or else the whole key.
+        let tag = key
+            .split_once('{')
+            .and_then(|(_, rest)| rest.split_once('}'))
+            .map(|(tag, _)| tag)
+            .filter(|tag| !tag.is_empty());
+        let taken = format!("{prefix}:{{{}}}:taken:{spider}", tag.unwrap_or(key));
+        Self { node, keys: [key.to_owned(), taken] }
+    }
+
+    /// Moves all messages into the store, through `read`. One that it refuses is kept as a failure.
+    pub async fn drain(&self, read: impl Fn(&[u8]) -> (Entry, Option<Failure>)) -> Result<()> {
+        let (key, mut done) = (&self.keys[0], Vec::new());
+        loop {
+            let batch = self.node.send::<Vec<Vec<u8>>>(TAKE.key(&self.keys[..]).arg(&done).arg(BATCH)).await;
+            let batch = batch.with_context(|| format!("the key {key} can't be read"))?;
+            let Some((number, messages)) = batch.split_first() else { return Ok(()) };
+            let mut push = self.node.control("push");
+            push.arg(key).arg(number);
+            for (entry, refusal) in messages.iter().map(|message| read(message)) {
+                match refusal {
+                    None => push.arg(pack(&entry, &entry.task)).arg(""),
+                    Some(Failure { reason, message, task }) => {
+                        push.arg(pack(&entry, &task)).arg(&*reason.label()).arg(message)
+                    }
+                };
+            }
+            self.node.send::<()>(&push).await?;
+            done.clone_from(number);
+        }
+    }
+}
