@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, FromRedisValue, RedisError, RedisResult, ScriptInvocation};
+use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, RedisError, RedisResult, ScriptInvocation};
 use url::Url;
 
 /// For connecting and for each answer. The library's own half second fails a server that is merely busy or far away.
@@ -38,6 +38,11 @@ impl Link {
     /// Makes one attempt. After an error that [`is_transient`], the script may or may not have run.
     pub async fn invoke<T: FromRedisValue>(&self, script: &ScriptInvocation<'_>) -> RedisResult<T> {
         self.attempt(async |connection| script.invoke_async(connection).await).await
+    }
+
+    /// Makes one attempt, as [`Link::invoke`] does.
+    pub async fn query<T: FromRedisValue>(&self, command: &Cmd) -> RedisResult<T> {
+        self.attempt(async |connection| command.query_async(connection).await).await
     }
 
     async fn attempt<T>(&self, ask: impl AsyncFnOnce(&mut MultiplexedConnection) -> RedisResult<T>) -> RedisResult<T> {
