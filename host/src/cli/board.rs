@@ -9,10 +9,13 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use super::tell;
 use crate::engine::Spider;
 use crate::observe::{printable, progress};
-use crate::store::Group;
+use crate::store::{Group, Store};
 
 const LIVE_PERIOD: Duration = Duration::from_millis(200);
 const PIPE_PERIOD: Duration = Duration::from_secs(5);
+
+const OUTAGE_PERIOD: Duration = Duration::from_secs(2);
+const OUTAGE_REMINDER: Duration = Duration::from_secs(60);
 
 /// The speed that is shown is that of about this much time.
 const SPEED_WINDOW: Duration = Duration::from_secs(5);
@@ -37,6 +40,25 @@ impl Board {
         }
     }
 
+    /// Says so, now and then, while `work` waits for a store that is out of reach.
+    pub async fn mind<T>(&self, name: &str, store: &dyn Store, work: impl Future<Output = T>) -> T {
+        let mut work = std::pin::pin!(work);
+        let mut told = None;
+        loop {
+            if let Ok(done) = tokio::time::timeout(OUTAGE_PERIOD, &mut work).await {
+                return done;
+            }
+            match store.outage() {
+                Some(outage) if told.is_none_or(|told: Instant| told.elapsed() >= OUTAGE_REMINDER) => {
+                    self.say(&format!("{name}: {}", printable(&outage)));
+                    told = Some(Instant::now());
+                }
+                None if told.take().is_some() => self.say(&format!("{name}: the store is back")),
+                _ => {}
+            }
+        }
+    }
+
     /// Shows a spider's progress for as long as `work` takes.
     pub async fn watch<T>(&self, spider: &Spider, work: impl Future<Output = T>) -> T {
         let bar = self.live.as_ref().map(|live| {
@@ -44,7 +66,7 @@ impl Board {
             live.add(ProgressBar::new_spinner().with_style(style))
         });
         let done = tokio::select! {
-            done = work => done,
+            done = self.mind(&spider.config.name, &*spider.store, work) => done,
             never = self.show(spider, bar.as_ref()) => match never {},
         };
         bar.inspect(|bar| bar.finish_and_clear());

@@ -12,7 +12,7 @@ use crate::engine::{Checked, Host};
 use crate::fetch::describe_pool;
 use crate::observe::printable;
 use crate::schema::ItemType;
-use crate::store::Embedded;
+use crate::store::Home;
 
 /// Check configs, plugins, outputs and proxy pools, and show each spider's effective config
 #[derive(Debug, clap::Args)]
@@ -27,12 +27,15 @@ pub struct Check {
 impl Check {
     pub async fn run(self, root: &Path) -> Result<Outcome> {
         let (project, host) = (Project::open(root)?, Host::new()?);
+        let home = Home { folder: Some(project.state.clone()) };
         let mut worst = Outcome::Success;
         for (name, config) in project.load(&project.spiders(&self.names)?, &self.overrides.set) {
             let secrets = config.as_ref().map(|config| config.secrets.clone()).unwrap_or_default();
             let checked = async {
                 let checked = host.check(Arc::new(config?), None).await?;
-                Embedded::existing(&project.state, &name)?;
+                if let Some(store) = home.existing(&name, checked.config.store.as_ref())? {
+                    store.standing().await?;
+                }
                 if let Some(Proxying { source: ProxySource::Pool(pool), .. }) = &checked.config.proxy {
                     tell(&format!("{name}: {}", printable(&secrets.hide(&describe_pool(pool).await?))));
                 }

@@ -6,10 +6,11 @@ use std::str::FromStr;
 use anyhow::{Result, bail};
 use toml::{Table, Value};
 
-use super::supervise::{Folders, supervise};
+use super::supervise::supervise;
+use super::watch::Wish;
 use super::{Outcome, Overrides};
 use crate::config::{self, Usage};
-use crate::engine::Mode;
+use crate::store::Home;
 
 /// What a crawl's spider is called in messages and in its store.
 pub const NAME: &str = "crawl";
@@ -66,8 +67,8 @@ impl FromStr for Field {
 impl Crawl {
     pub async fn run(self) -> Result<Outcome> {
         let config = config::standalone(NAME, self.spider_file()?, &self.overrides.set)?;
-        let folders = self.state.map(|state| Folders { logs: state.join("logs"), state });
-        supervise(vec![(NAME.to_owned(), Ok(config))], folders, Mode::Once).await
+        let logs = self.state.as_ref().map(|state| state.join("logs"));
+        supervise(vec![(NAME.to_owned(), Wish::Run(config.into()))], None, Home { folder: self.state }, logs).await
     }
 
     fn spider_file(&self) -> Result<Table> {

@@ -6,11 +6,13 @@ mod check;
 mod crawl;
 mod demo;
 mod failures;
+mod keeper;
 mod run;
 mod select;
 mod steer;
 mod supervise;
 mod trial;
+mod watch;
 
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::supervise::{Folders, supervise};
+use super::supervise::supervise;
+use super::watch::Watch;
 use super::{Outcome, Overrides};
 use crate::config::Project;
-use crate::engine::Mode;
+use crate::store::Home;
 
 /// Run the spiders in plugins/, and stay up
 #[derive(Debug, clap::Args)]
@@ -24,9 +25,8 @@ pub struct Run {
 
 impl Run {
     pub async fn run(self, root: &Path) -> Result<Outcome> {
-        let project = Project::open(root)?;
-        let configs = project.load(&project.spiders(&self.names)?, &self.overrides.set);
-        let folders = Folders { state: project.state.clone(), logs: root.join("logs") };
-        supervise(configs, Some(folders), if self.once { Mode::Once } else { Mode::StayUp }).await
+        let home = Home { folder: Some(Project::open(root)?.state) };
+        let (watch, wishes) = Watch::new(root, self.names, self.overrides.set)?;
+        supervise(wishes, (!self.once).then_some(watch), home, Some(root.join("logs"))).await
     }
 }

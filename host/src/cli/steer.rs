@@ -11,7 +11,7 @@ use jiff::tz::TimeZone;
 use super::{Outcome, complaint, tell};
 use crate::config::{Project, Secrets, Usage};
 use crate::observe::{Clues, account, counted, printable};
-use crate::store::{Command, Embedded, Group, HostLock, Store};
+use crate::store::{Command, Group, Home, Store};
 
 /// Which spiders' stores a command is about.
 #[derive(Debug, clap::Args)]
@@ -37,19 +37,28 @@ impl Target {
     pub async fn each(&self, root: &Path, act: impl AsyncFn(Place<'_>) -> Result<()>) -> Result<Outcome> {
         let (folder, spiders) = match &self.state {
             Some(state) if !state.is_dir() => bail!(Usage(format!("there is no store in {}", state.display()))),
-            Some(state) => (state.clone(), vec![(super::crawl::NAME.to_owned(), Ok(Secrets::default()))]),
+            Some(state) => (state.clone(), vec![(super::crawl::NAME.to_owned(), Ok((Secrets::default(), None)))]),
             None => {
                 let project = Project::open(root)?;
                 let configs = project.load(&project.spiders(&self.names)?, &[]).into_iter();
-                (project.state, configs.map(|(name, config)| (name, config.map(|config| config.secrets))).collect())
+                (
+                    project.state,
+                    configs.map(|(name, config)| (name, config.map(|config| (config.secrets, config.store)))).collect(),
+                )
             }
         };
-        let (has_host, mut outcome) = (HostLock::is_held(&folder), Outcome::Success);
-        for (name, secrets) in &spiders {
+        let (home, mut outcome) = (Home { folder: Some(folder) }, Outcome::Success);
+        for (name, config) in &spiders {
             // Without its config, we can't tell which parts of a stored URL are secret.
             let acted = async {
-                let (secrets, store) = (secrets.as_ref().map_err(Usage::clone)?, Embedded::existing(&folder, name)?);
-                act(Place { name, store: store.as_ref().map(|store| store as _), secrets, has_host }).await
+                let (secrets, redis) = config.as_ref().map_err(Usage::clone)?;
+                let store = home.existing(name, redis.as_ref())?;
+                let nodes = match &store {
+                    Some(store) => store.status().await?.nodes,
+                    None => None,
+                };
+                let has_host = nodes.map_or_else(|| home.has_host(), |nodes| nodes > 0);
+                act(Place { name, store: store.as_deref(), secrets, has_host }).await
             };
             match acted.await {
                 Ok(()) => {}

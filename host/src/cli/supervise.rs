@@ -1,128 +1,111 @@
-//! Runs spiders side by side until they are done or a signal stops them, and says how each one went.
+//! Runs spiders side by side until they are done or a signal stops them, and passes on changes to their files.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::board::Board;
+use super::keeper::Keeper;
+use super::watch::{Watch, Wish};
 use super::{Outcome, complaint};
-use crate::config::{Component, Destination, SpiderConfig, Usage};
-use crate::engine::{Ending, Host, Idleness, Mode, Spider};
-use crate::observe::printable;
-use crate::project::is_outdated;
-use crate::store::{Embedded, HostLock};
+use crate::config::{Destination, Secrets};
+use crate::engine::{Host, Mode};
+use crate::store::{Home, HostLock};
 
-/// Where spiders keep their stores, and their folders of logs.
-#[derive(Clone)]
-pub struct Folders {
-    pub state: PathBuf,
-    pub logs: PathBuf,
+/// What all of a host's keepers share.
+pub struct Supervisor {
+    pub host: Arc<Host>,
+    pub home: Home,
+    /// The folder of the spiders' folders of logs.
+    pub logs: Option<PathBuf>,
+    pub mode: Mode,
+    pub board: Board,
+    pub stop: CancellationToken,
+    lock: parking_lot::Mutex<Option<HostLock>>,
 }
 
-#[derive(Clone)]
-struct Supervisor {
-    host: Arc<Host>,
-    /// Without them, nothing is kept.
-    folders: Option<Folders>,
-    mode: Mode,
-    board: Board,
-    stop: CancellationToken,
+impl Supervisor {
+    /// Takes the embedded stores for this host, when the first spider needs them. This may block.
+    pub fn lock_stores(&self) -> Result<()> {
+        if let (unlocked @ None, Some(folder)) = (&mut *self.lock.lock(), &self.home.folder) {
+            *unlocked = Some(HostLock::take(folder)?);
+        }
+        Ok(())
+    }
 }
 
+/// With a `watch` the host stays up, and without one it makes one run of each spider.
 pub async fn supervise(
-    configs: Vec<(String, Result<SpiderConfig, Usage>)>,
-    folders: Option<Folders>,
-    mode: Mode,
+    mut wishes: Vec<(String, Wish)>,
+    watch: Option<Watch>,
+    home: Home,
+    logs: Option<PathBuf>,
 ) -> Result<Outcome> {
-    let loadable = || configs.iter().filter_map(|(_, config)| config.as_ref().ok());
+    let configs =
+        || wishes.iter().filter_map(|(_, wish)| if let Wish::Run(config) = wish { Some(config) } else { None });
     let board = Board::new(
-        loadable()
+        configs()
             .flat_map(|config| &config.outputs)
             .any(|output| matches!(output.destination, Destination::Stdout { .. })),
     );
-    let _lock = folders
-        .as_ref()
-        .filter(|_| loadable().next().is_some())
-        .map(|folders| HostLock::take(&folders.state))
-        .transpose()?;
-    let stop = stop_on_signal(&board)?;
-    let supervisor = Supervisor { host: Host::new()?, folders, mode, board, stop };
+    let (mode, stop) = (if watch.is_some() { Mode::StayUp } else { Mode::Once }, stop_on_signal(&board)?);
+    let supervisor =
+        Arc::new(Supervisor { host: Host::new()?, home, logs, mode, board, stop, lock: Default::default() });
+    if configs().any(|config| config.store.is_none()) {
+        supervisor.lock_stores()?;
+    }
 
-    let tasks: JoinSet<_> =
-        configs.into_iter().map(|(name, config)| supervisor.clone().oversee(name, config)).collect();
-    let outcomes = tasks.join_all().await;
+    let (mut keepers, mut senders) = (JoinSet::new(), HashMap::<String, watch::Sender<Wish>>::new());
+    let (report_failure, mut failures) = mpsc::unbounded_channel();
+    let mut pass_on = |wishes: &mut Vec<(String, Wish)>| {
+        for (name, wish) in wishes.drain(..) {
+            if let Some(sender) = senders.get(&name) {
+                sender.send_replace(wish);
+                continue;
+            }
+            let (sender, receiver) = watch::channel(wish);
+            keepers.spawn(Keeper::new(supervisor.clone(), name.clone(), report_failure.clone()).keep(receiver));
+            senders.insert(name, sender);
+        }
+    };
+    let first: Vec<_> = wishes.iter().map(|(name, _)| name.clone()).collect();
+    pass_on(&mut wishes);
+
+    if let Some(mut watch) = watch {
+        let reload = async {
+            loop {
+                match watch.changes().await {
+                    Ok(mut wishes) => pass_on(&mut wishes),
+                    Err(error) => supervisor.board.say(&format!(
+                        "{}\n  All spiders go on as they were",
+                        complaint(None, &error.into(), &Secrets::default())
+                    )),
+                }
+            }
+        };
+        // A host in which no spider could even start has nothing to stay up for.
+        let hopeless = async {
+            let mut hopes = first;
+            while !hopes.is_empty()
+                && let Some(failed) = failures.recv().await
+            {
+                hopes.retain(|name| *name != failed);
+            }
+        };
+        tokio::select! { () = reload => {}, () = hopeless => supervisor.stop.cancel(), () = supervisor.stop.cancelled() => {} }
+    }
+
+    let outcomes = keepers.join_all().await;
     // Tearing down takes time in which a kill would hide that the run has finished.
     std::mem::forget(supervisor);
     // Bad config in one spider leaves the work partial, and in all of them leaves it undone.
     let shared = outcomes.first().filter(|first| outcomes.iter().all(|outcome| outcome == *first));
     Ok(shared.copied().unwrap_or(Outcome::Failure))
-}
-
-impl Supervisor {
-    async fn oversee(self, name: String, config: Result<SpiderConfig, Usage>) -> Outcome {
-        let secrets = config.as_ref().map(|config| config.secrets.clone()).unwrap_or_default();
-        let outcome = async {
-            match self.stop.run_until_cancelled(self.load(config?)).await {
-                Some(spider) => self.work(&spider?).await,
-                None => Ok(self.interrupted()),
-            }
-        };
-        outcome.await.unwrap_or_else(|error| {
-            self.board.say(&complaint(Some(&name), &error, &secrets));
-            Outcome::of_error(&error)
-        })
-    }
-
-    async fn load(&self, config: SpiderConfig) -> Result<Arc<Spider>> {
-        if let Component::File(path) = &config.component
-            && is_outdated(path)
-        {
-            self.board.say(&format!("warning: {}: its source has changed since `silkpen build`", config.name));
-        }
-        let logs = self.folders.as_ref().map(|folders| folders.logs.join(&config.name));
-        let checked = self.host.check(Arc::new(config), logs).await?;
-        let (folders, name) = (self.folders.clone(), checked.config.name.clone());
-        let open = move || folders.map_or_else(Embedded::temporary, |folders| Embedded::open(&folders.state, &name));
-        let store = tokio::task::spawn_blocking(open).await??;
-        self.host.start(checked, Arc::new(store), self.mode, false).await
-    }
-
-    async fn work(&self, spider: &Arc<Spider>) -> Result<Outcome> {
-        let say = |line: &str| {
-            self.board.say(&format!("{}: {}", spider.config.name, printable(&spider.config.secrets.hide(line))))
-        };
-        let on_idle = |idleness| match idleness {
-            Idleness::Paused => say("it is paused, until `silkpen resume`"),
-            Idleness::Superseded => say("another host runs a newer component, so this one leaves the work to it"),
-            Idleness::Until(due) => say(&format!("its next run starts {}", super::steer::local(due))),
-            Idleness::Unscheduled => say("it waits for work: pushed URLs, or `silkpen start`"),
-        };
-        while let Some(opened) = self.stop.run_until_cancelled(spider.next_run(on_idle)).await {
-            let opened = opened?;
-            if opened.resumed {
-                say(&format!("resuming run {}", opened.id));
-            }
-            let report = self.board.watch(spider, spider.run(opened, &self.stop)).await?;
-            report.lines().iter().for_each(|line| say(line));
-            match report.ending {
-                Ending::Finished | Ending::OutputClosed | Ending::Superseded => {}
-                _ if self.folders.is_some() => say("the next start resumes this run"),
-                _ => say("only a crawl with `--state DIR` can be resumed"),
-            }
-            if self.mode == Mode::Once || report.ending == Ending::OutputClosed {
-                return Ok(if report.is_success() { Outcome::Success } else { Outcome::Failure });
-            }
-        }
-        Ok(self.interrupted())
-    }
-
-    /// A signal is the normal end of a host that stays up.
-    fn interrupted(&self) -> Outcome {
-        if self.mode == Mode::Once { Outcome::Failure } else { Outcome::Success }
-    }
 }
 
 fn stop_on_signal(board: &Board) -> Result<CancellationToken> {

@@ -16,6 +16,7 @@ mod reader;
 mod report;
 mod secrets;
 mod spider;
+mod store;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -30,6 +31,7 @@ pub use project::Project;
 pub use proxy::{ProxyPool, ProxyProtocol, ProxySource, ProxyUrl, Proxying};
 pub use secrets::{HIDDEN, Secrets};
 pub use spider::check_name;
+pub use store::{DEFAULT_PREFIX, RedisHome};
 
 use tree::{Node, Origin};
 

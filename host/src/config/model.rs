@@ -15,6 +15,10 @@ pub struct SpiderConfig {
     pub name: String,
     pub component: Component,
     pub start_urls: Vec<Url>,
+    /// Without it, the spider has the embedded store.
+    pub store: Option<super::RedisHome>,
+    /// The project's `[store]`, which the spider may have replaced with its own.
+    pub shared_store: Option<super::RedisHome>,
     pub scope: Scope,
     pub fetch: Fetch,
     /// `None` crawls directly.

@@ -9,13 +9,15 @@ use super::reader::{Findings, Reader};
 use super::spider::{self, Draft};
 use super::tree::{Node, Origin};
 use super::values::{path, word};
-use super::{Component, Override, Secrets, SpiderConfig, Usage, claims, environment, layers};
+use super::{Component, Override, RedisHome, Secrets, SpiderConfig, Usage, claims, environment, layers, store};
 
 pub struct Project {
     pub root: PathBuf,
     /// The embedded store's folder.
     pub state: PathBuf,
-    defaults: Option<Node>,
+    shared_store: Option<RedisHome>,
+    /// The layers under each spider's file.
+    layers: Vec<Node>,
 }
 
 impl Project {
@@ -24,12 +26,15 @@ impl Project {
         let mut tree = Node::read(root, "silkpen.toml")?.unwrap_or_else(empty);
         // They are expanded and checked as part of each spider, which may replace them.
         let defaults = tree.table_mut().and_then(|table| table.remove("defaults"));
+        let mut store_layer = tree.clone();
+        store_layer.get_mut("store").and_then(Node::table_mut).map(|store| store.remove("path"));
 
         let mut findings = RefCell::new(Findings::default());
         let secrets =
             Secrets::new(environment::expand(&mut tree, &environment::process, &mut findings.get_mut().report));
         let reader = Reader::new(&tree, &findings);
         let state = path(root, reader.optional("store.path", word).as_deref().unwrap_or("state"));
+        let shared_store = store::read(&reader);
         if let Some(node) = defaults.as_ref().filter(|node| node.table().is_none()) {
             reader.problem(node, "defaults", "must be a table, such as [defaults.fetch]");
         }
@@ -39,7 +44,7 @@ impl Project {
         findings.keys.extend(spider_keys.iter().map(|key| format!("defaults.{key}")).chain(["defaults".into()]));
         findings.refuse_unknown_keys(&tree, "");
         findings.report.finish(&secrets)?;
-        Ok(Self { root: root.into(), state, defaults })
+        Ok(Self { root: root.into(), state, shared_store, layers: [store_layer].into_iter().chain(defaults).collect() })
     }
 
     /// The sorted names in `wanted`, or all if that is empty. A `.wasm` that no config uses counts as a spider, so that
@@ -109,8 +114,10 @@ impl Project {
     fn draft(&self, name: &str, file: &str, overrides: &[Override]) -> Result<Draft, Usage> {
         spider::check_name(name).map_err(|why| Usage(format!("{}: {why}", file.escape_debug())))?;
         let own = Node::read(&self.root, file)?.ok_or_else(|| no_config(name))?;
-        let tree = layers::stack(self.defaults.clone().into_iter().chain([own]), overrides);
-        Ok(spider::read(name, tree, &self.root, &environment::process))
+        let tree = layers::stack(self.layers.iter().cloned().chain([own]), overrides);
+        let mut draft = spider::read(name, tree, &self.root, &environment::process);
+        draft.config.shared_store.clone_from(&self.shared_store);
+        Ok(draft)
     }
 
     /// From each stem to its path within the project. Hidden files are editors' and copiers' scratch.

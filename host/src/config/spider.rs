@@ -60,6 +60,8 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
             file => Component::File(path(&root.join("plugins"), file)),
         },
         start_urls,
+        store: super::store::read(&reader),
+        shared_store: None,
         scope: Scope {
             hosts,
             redirects_anywhere: false,

@@ -77,7 +77,7 @@ pub struct Spider {
     plugin: Arc<Plugin>,
     fetcher: Fetcher,
     delivery: Delivery,
-    logs: Logs,
+    pub logs: Logs,
     mode: Mode,
     /// Until when the latest retry waits, and why.
     retrying: Mutex<Option<(Instant, String)>>,
@@ -141,15 +141,16 @@ impl Host {
 }
 
 impl Spider {
+    /// A hash of its component.
+    pub fn version(&self) -> u128 {
+        self.plugin.version()
+    }
+
     /// Says why, while its requests can't be sent.
     pub fn waiting(&self) -> Option<String> {
         let retrying = self.retrying.lock().clone().filter(|(until, _)| *until > Instant::now());
         let paused = self.is_paused.load(Ordering::Relaxed).then(|| "paused".to_owned());
-        self.store
-            .outage()
-            .or(paused)
-            .or_else(|| self.fetcher.waiting())
-            .or(retrying.map(|(_, why)| format!("retrying {why}")))
+        paused.or_else(|| self.fetcher.waiting()).or(retrying.map(|(_, why)| format!("retrying {why}")))
     }
 
     /// Works on a run until it ends or `stop` is cancelled.

@@ -2,6 +2,7 @@
 
 mod counts;
 mod embedded;
+mod home;
 mod records;
 mod redis;
 #[cfg(test)]
@@ -12,6 +13,7 @@ use async_trait::async_trait;
 
 pub use self::counts::{Counts, Group};
 pub use self::embedded::{Embedded, HostLock};
+pub use self::home::Home;
 pub use self::records::*;
 pub use self::redis::{Feed, Patience, RedisStore};
 use crate::problem::Reason;

@@ -52,18 +52,13 @@ impl Embedded {
         Ok(Self { label, database: Arc::new(Mutex::new(database)) })
     }
 
-    /// Opens a store only if the spider has one, so that looking leaves nothing behind.
-    pub fn existing(folder: &Path, spider: &str) -> Result<Option<Self>> {
-        Self::path(folder, spider).exists().then(|| Self::open(folder, spider)).transpose()
-    }
-
     /// A store that spills to an unnamed file, and so is gone with the process however that ends.
     pub fn temporary() -> Result<Self> {
         let database = Database::new(Connection::open("")?)?;
         Ok(Self { label: "the temporary store".to_owned(), database: Arc::new(Mutex::new(database)) })
     }
 
-    fn path(folder: &Path, spider: &str) -> PathBuf {
+    pub fn path(folder: &Path, spider: &str) -> PathBuf {
         folder.join(format!("{spider}.db"))
     }
 

@@ -1,0 +1,207 @@
+//! Keeps one spider running as its files wish, and says how it goes.
+//!
+//! A new version is compiled and checked while the old one works, and replaces it only if that succeeds.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::steer::local;
+use super::supervise::Supervisor;
+use super::watch::Wish;
+use super::{Outcome, complaint};
+use crate::config::{Component, Secrets, SpiderConfig, Usage};
+use crate::engine::{Checked, Ending, Idleness, Mode, Spider};
+use crate::observe::{log, printable};
+use crate::project::is_outdated;
+use crate::store::Patience;
+
+/// How long a host that stays up waits before it starts a spider again whose store or output has failed.
+const RESTART: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub struct Keeper {
+    supervisor: Arc<Supervisor>,
+    name: String,
+    /// Hears the name if the spider fails before it has ever started.
+    stillborn: Option<mpsc::UnboundedSender<String>>,
+    secrets: Secrets,
+}
+
+struct Working {
+    spider: Arc<Spider>,
+    stop: CancellationToken,
+    task: JoinHandle<Outcome>,
+}
+
+impl Keeper {
+    pub fn new(supervisor: Arc<Supervisor>, name: String, stillborn: mpsc::UnboundedSender<String>) -> Self {
+        Self { supervisor, name, stillborn: Some(stillborn), secrets: Secrets::default() }
+    }
+
+    pub async fn keep(mut self, mut wishes: watch::Receiver<Wish>) -> Outcome {
+        let (stop, is_once) = (self.supervisor.stop.clone(), self.supervisor.mode == Mode::Once);
+        let (mut working, mut last_good) = (None::<Working>, None);
+        let mut wish = wishes.borrow_and_update().clone();
+        // A signal is the normal end of a host that stays up.
+        let mut outcome = if is_once { Outcome::Failure } else { Outcome::Success };
+        loop {
+            match stop.run_until_cancelled(self.fulfil(&wish, &mut working, &mut last_good)).await {
+                None => {}
+                Some(Ok(())) => outcome = Outcome::Success,
+                Some(Err(error)) => {
+                    outcome = Outcome::of_error(&error);
+                    self.complain(&error, working.as_ref().map(|working| &*working.spider));
+                    self.stillborn.take().map(|stillborn| stillborn.send(self.name.clone()));
+                }
+            }
+            if is_once {
+                return Self::outcome_of(&mut working).await.unwrap_or(outcome);
+            }
+            wish = loop {
+                tokio::select! {
+                    Ok(()) = wishes.changed() => break wishes.borrow_and_update().clone(),
+                    Some(ended) = Self::outcome_of(&mut working) => {
+                        outcome = ended;
+                        last_good.take_if(|_| ended == Outcome::Success);
+                    }
+                    () = tokio::time::sleep(RESTART), if working.is_none() && last_good.is_some() => {
+                        break last_good.clone().map_or(Wish::Gone, Wish::Run);
+                    }
+                    () = stop.cancelled() => return Self::outcome_of(&mut working).await.unwrap_or(outcome),
+                }
+            };
+        }
+    }
+
+    async fn outcome_of(working: &mut Option<Working>) -> Option<Outcome> {
+        let outcome = (&mut working.as_mut()?.task).await.unwrap_or(Outcome::Failure);
+        *working = None;
+        Some(outcome)
+    }
+
+    async fn fulfil(
+        &mut self,
+        wish: &Wish,
+        working: &mut Option<Working>,
+        last_good: &mut Option<Arc<SpiderConfig>>,
+    ) -> Result<()> {
+        let checked = match wish {
+            Wish::Broken(error) => bail!(error.clone()),
+            Wish::Run(config)
+                if config.scope.hosts.is_empty()
+                    && last_good.as_ref().is_some_and(|old| !old.scope.hosts.is_empty()) =>
+            {
+                bail!(Usage(
+                    "its config has lost `start_urls` and `scope.hosts`, as a half-written one would".to_owned()
+                ));
+            }
+            Wish::Run(config) => Some(self.check(config).await?),
+            Wish::Gone => None,
+        };
+        let old = working.as_ref().inspect(|working| working.stop.cancel()).map(|working| working.spider.version());
+        Self::outcome_of(working).await;
+        let Some(checked) = checked else {
+            if last_good.take().is_some() {
+                self.say("it was removed, and has stopped. Its queue is kept");
+            }
+            return Ok(());
+        };
+
+        let (config, is_redeployed) = (checked.config.clone(), old.is_some_and(|old| old != checked.plugin.version()));
+        let spider = self.start(checked, is_redeployed).await?;
+        if self.stillborn.take().is_none() {
+            self.say(if old.is_some() { "reloaded" } else { "loaded" });
+        }
+        let stop = self.supervisor.stop.child_token();
+        *last_good = Some(config);
+        *working = Some(Working { task: tokio::spawn(self.clone().work(spider.clone(), stop.clone())), spider, stop });
+        Ok(())
+    }
+
+    async fn check(&mut self, config: &Arc<SpiderConfig>) -> Result<Checked> {
+        self.secrets = config.secrets.clone();
+        if matches!(&config.component, Component::File(path) if is_outdated(path)) {
+            self.say("warning: its source has changed since `silkpen build`");
+        }
+        let logs = self.supervisor.logs.as_ref().map(|folder| folder.join(&self.name));
+        self.supervisor.host.check(config.clone(), logs).await
+    }
+
+    async fn start(&self, checked: Checked, is_redeployed: bool) -> Result<Arc<Spider>> {
+        let (supervisor, config, mode) = (self.supervisor.clone(), checked.config.clone(), self.supervisor.mode);
+        let open = move || {
+            if config.store.is_none() {
+                supervisor.lock_stores()?;
+            }
+            supervisor.home.open(
+                &config.name,
+                config.store.as_ref(),
+                if mode == Mode::Once { Patience::OnceReached } else { Patience::Wait },
+            )
+        };
+        let store = tokio::task::spawn_blocking(open).await??;
+        let start = self.supervisor.host.start(checked, store.clone(), mode, is_redeployed);
+        self.supervisor.board.mind(&self.name, &*store, start).await
+    }
+
+    async fn work(self, spider: Arc<Spider>, stop: CancellationToken) -> Outcome {
+        self.run_after_run(&spider, &stop).await.unwrap_or_else(|error| {
+            self.complain(&error, None);
+            Outcome::of_error(&error)
+        })
+    }
+
+    async fn run_after_run(&self, spider: &Arc<Spider>, stop: &CancellationToken) -> Result<Outcome> {
+        let Supervisor { board, home, mode, .. } = &*self.supervisor;
+        let on_idle = |idleness| match idleness {
+            Idleness::Paused => self.say("it is paused, until `silkpen resume`"),
+            Idleness::Superseded => self.say("another host runs a newer component, so this one leaves the work to it"),
+            Idleness::Until(due) => self.say(&format!("its next run starts {}", local(due))),
+            Idleness::Unscheduled => self.say("it waits for work: pushed URLs, or `silkpen start`"),
+        };
+        while let Some(opened) =
+            stop.run_until_cancelled(board.mind(&self.name, &*spider.store, spider.next_run(on_idle))).await
+        {
+            let opened = opened?;
+            if opened.resumed {
+                self.say(&format!("resuming run {}", opened.id));
+            }
+            let report = board.watch(spider, spider.run(opened, stop)).await?;
+            if report.ending == Ending::Interrupted && !self.supervisor.stop.is_cancelled() {
+                break;
+            }
+            report.lines().iter().for_each(|line| self.say(line));
+            match report.ending {
+                Ending::Finished | Ending::OutputClosed => {}
+                Ending::Superseded if *mode == Mode::Once => on_idle(Idleness::Superseded),
+                Ending::Superseded => {}
+                _ if home.folder.is_some() || spider.config.store.is_some() => {
+                    self.say("the next start resumes this run")
+                }
+                _ => self.say("only a crawl with `--state DIR` can be resumed"),
+            }
+            if *mode == Mode::Once || report.ending == Ending::OutputClosed {
+                return Ok(if report.is_success() { Outcome::Success } else { Outcome::Failure });
+            }
+        }
+        Ok(if *mode == Mode::Once { Outcome::Failure } else { Outcome::Success })
+    }
+
+    fn say(&self, line: &str) {
+        self.supervisor.board.say(&format!("{}: {}", self.name, printable(&self.secrets.hide(line))));
+    }
+
+    fn complain(&self, error: &anyhow::Error, goes_on: Option<&Spider>) {
+        let mut text = complaint(Some(&self.name), error, &self.secrets);
+        if let Some(spider) = goes_on {
+            log!(spider.logs, "errors", "a change was refused: {}", self.secrets.hide(&format!("{error:#}")));
+            text += "\n  The version that was running goes on";
+        }
+        self.supervisor.board.say(&text);
+    }
+}
