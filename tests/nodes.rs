@@ -214,3 +214,13 @@ fn a_spider_may_have_a_redis_of_its_own_and_once_fails_fast_without_one() {
             .contains("s3cret")
     );
 }
+
+#[test]
+fn an_idle_host_whose_redis_was_emptied_still_delivers_its_next_run() {
+    let (redis, site, project) = (Redis::start(), Site::tree(3), Project::new());
+    let host = project.spider("s", "rules", &site.url, &format!("store.redis = '{}'", redis.url)).start(&["run"]);
+    eventually("it is idle", || host.stderr().contains("waits for work"));
+    redis.call::<()>(&["FLUSHALL"]);
+    eventually("it runs again", || host.stderr().matches("run 1 finished").count() == 2);
+    assert_eq!(project.titles("s").len(), 6);
+}

@@ -144,8 +144,8 @@ impl Findings {
 
     fn advice(&self, parent: &str, name: &str) -> String {
         let name = name.rsplit('.').next().unwrap_or(name).to_lowercase().replace('-', "_");
-        if parent.is_empty() && ["store", "defaults"].contains(&&*name) && !self.keys.contains("defaults") {
-            return format!("[{name}] belongs in silkpen.toml");
+        if matches!((parent, &*name), ("", "defaults") | ("store", "path")) && !self.keys.contains("defaults") {
+            return "it belongs in silkpen.toml".into();
         }
         let alias = SCRAPY_NAMES.iter().find(|(theirs, _)| *theirs == name).map(|(_, ours)| *ours);
         let tables = self.keys.iter().filter_map(|key| Some(key.rsplit_once('.')?.0));

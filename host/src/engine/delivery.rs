@@ -50,6 +50,11 @@ enum Busy {
     Wait,
 }
 
+/// Tells the store which outputs to keep items for.
+pub async fn register(config: &SpiderConfig, store: &dyn Store) -> Result<()> {
+    store.set_outputs(config.outputs.iter().map(|output| output.name.clone()).collect()).await
+}
+
 pub fn failing(output: &str) -> String {
     format!("output {output} can't be written")
 }
@@ -63,7 +68,7 @@ impl Delivery {
         store: &Arc<dyn Store>,
         logs: &Logs,
     ) -> Result<Self> {
-        store.set_outputs(config.outputs.iter().map(|output| output.name.clone()).collect()).await?;
+        register(config, &**store).await?;
         let (mut couriers, mut tasks) = (Vec::new(), JoinSet::new());
         for (output_config, output) in config.outputs.iter().zip(outputs) {
             let passed_over = declared.iter().filter(|item| !output::takes(output_config, item));
@@ -144,6 +149,7 @@ impl Courier {
     }
 
     async fn deliver(&self, busy: Busy) -> Result<()> {
+        let mut was_idle = false;
         loop {
             let Pending { cursor, items, is_abandoned } =
                 match (self.store.pending(&self.config.name, BATCH).await?, busy) {
@@ -173,7 +179,9 @@ impl Courier {
             };
             self.store.acknowledge(&self.config.name, Cursor { position, mark: written.mark }).await?;
             // A file whose mark has only now been set may still lack its header.
-            if is_whole && is_last && (!positions.is_empty() || written.mark == cursor.mark) {
+            let is_settled =
+                !positions.is_empty() || written.mark == cursor.mark || std::mem::replace(&mut was_idle, true);
+            if is_whole && is_last && is_settled {
                 return Ok(());
             }
         }

@@ -193,6 +193,10 @@ impl Spider {
     /// Items are delivered before the run is ended. Otherwise a kill between the two would lead the next start to
     /// begin a fresh run, and to write every item again.
     async fn see_through(&self, run: &Arc<Run>, stop: &CancellationToken) -> Result<Ending> {
+        // A Redis that has lost its data since this spider started would keep the items for no one.
+        if self.store.status().await?.outputs.is_empty() {
+            delivery::register(&self.config, &*self.store).await?;
+        }
         loop {
             let halt = run.drive(stop).await?;
             let trouble = tokio::select! {
