@@ -2,6 +2,7 @@
 
 pub mod cli;
 pub mod config;
+pub mod control;
 pub mod document;
 pub mod engine;
 pub mod fetch;

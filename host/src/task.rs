@@ -41,6 +41,8 @@ pub enum Work {
     Start,
     Step,
     Fetch(Box<Request>),
+    /// A pushed message that was set aside, to be read again.
+    Message(Body),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -83,7 +85,7 @@ impl Task {
     pub fn request(&self) -> Option<&Request> {
         match &self.work {
             Work::Fetch(request) => Some(request),
-            Work::Start | Work::Step => None,
+            Work::Start | Work::Step | Work::Message(_) => None,
         }
     }
 
@@ -93,6 +95,8 @@ impl Task {
             Work::Start => "start",
             Work::Step => &self.callback,
             Work::Fetch(request) => request.url.as_str(),
+            Work::Message(Body::Text(text)) => &text[..text.floor_char_boundary(2000)],
+            Work::Message(Body::Base64(_)) => "a pushed message",
         }
     }
 

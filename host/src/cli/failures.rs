@@ -6,11 +6,13 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use super::steer::{Place, Target, local};
+use super::steer::local;
+use super::target::Target;
 use super::{Outcome, tell};
+use crate::control::{Access, Control};
 use crate::observe::{counted, printable};
 use crate::store::{KeptFailure, Remedy};
-use crate::task::Task;
+use crate::task::{Body, Task, Work};
 
 #[derive(Debug, clap::Args)]
 struct Selection {
@@ -25,11 +27,11 @@ impl Selection {
     /// Shows each chosen failure to `visit`, applies the remedy if there is one, and returns how many there were.
     async fn walk(
         &self,
-        place: &Place<'_>,
+        control: &Control,
         remedy: Option<Remedy>,
         visit: impl Fn(&KeptFailure) -> Result<()>,
     ) -> Result<i64> {
-        let Some(store) = place.store else { return Ok(0) };
+        let store = &control.store;
         let (began, mut after, mut count) = (jiff::Timestamp::now(), 0, 0);
         loop {
             // A retried task that fails again while we walk must not be retried without end.
@@ -73,21 +75,22 @@ pub struct Failures {
 
 impl Failures {
     pub async fn run(self, root: &Path) -> Result<Outcome> {
-        let list = async |place: Place<'_>| {
-            let show = |failure: &KeptFailure| if self.clear { Ok(()) } else { self.show(&place, failure) };
-            let count = self.selection.walk(&place, self.clear.then_some(Remedy::Drop), show).await?;
+        let list = async |control: &Control| {
+            let show = |failure: &KeptFailure| if self.clear { Ok(()) } else { self.show(control, failure) };
+            let count = self.selection.walk(control, self.clear.then_some(Remedy::Drop), show).await?;
             tell(&format!(
                 "{}: {}{}",
-                place.name,
+                control.config.name,
                 counted(count, "failure"),
                 if self.clear { " forgotten" } else { "" }
             ));
             Ok(())
         };
-        self.selection.target.each(root, list).await
+        self.selection.target.each(root, Access::Look, list).await
     }
 
-    fn show(&self, Place { name, secrets, .. }: &Place, failure: &KeptFailure) -> Result<()> {
+    fn show(&self, control: &Control, failure: &KeptFailure) -> Result<()> {
+        let (name, secrets) = (&control.config.name, &control.config.secrets);
         let KeptFailure { run, at, reason, message, .. } = failure;
         let task = Task::decode(&failure.task).ok();
         let request = task.as_ref().and_then(Task::request);
@@ -98,7 +101,11 @@ impl Failures {
                 request.map(|request| request.method.as_deref().unwrap_or("GET")),
                 task.as_ref().map(|task| &task.callback),
             );
-            json!({ "spider": name, "run": run, "time": at, "reason": reason, "method": method, "url": url, "callback": callback, "from": from, "message": message }).to_string()
+            let text = task.as_ref().and_then(|task| match &task.work {
+                Work::Message(Body::Text(text)) => Some(secrets.hide(text)),
+                _ => None,
+            });
+            json!({ "spider": name, "run": run, "time": at, "reason": reason, "method": method, "url": url, "callback": callback, "from": from, "message": message, "text": text }).to_string()
         } else {
             let subject = secrets.hide(task.as_ref().map_or("?", Task::subject));
             printable(&format!("{name}  {}  {reason}  {subject}  {message}", local(*at))).into_owned()
@@ -116,12 +123,12 @@ pub struct Retry {
 
 impl Retry {
     pub async fn run(self, root: &Path) -> Result<Outcome> {
-        let retry = async |place: Place<'_>| {
-            let count = self.selection.walk(&place, Some(Remedy::Retry), |_| Ok(())).await?;
-            let next = if count == 0 || place.has_host { "" } else { ". The next start takes them up" };
-            tell(&format!("{}: {} queued again{next}", place.name, counted(count, "failure")));
+        let retry = async |control: &Control| {
+            let count = self.selection.walk(control, Some(Remedy::Retry), |_| Ok(())).await?;
+            let next = if count == 0 || control.nodes().await? > 0 { "" } else { ". The next start takes them up" };
+            tell(&format!("{}: {} queued again{next}", control.config.name, counted(count, "failure")));
             Ok(())
         };
-        self.selection.target.each(root, retry).await
+        self.selection.target.each(root, Access::Look, retry).await
     }
 }

@@ -7,10 +7,13 @@ mod crawl;
 mod demo;
 mod failures;
 mod keeper;
+mod push;
 mod run;
 mod select;
+mod status;
 mod steer;
 mod supervise;
+mod target;
 mod trial;
 mod watch;
 
@@ -46,9 +49,14 @@ enum Command {
     Select(select::Select),
     Try(trial::Try),
     Test(trial::Test),
-    Status(steer::Status),
+    Push(push::Push),
+    Status(status::Status),
+    Runs(status::Runs),
     Failures(failures::Failures),
     Retry(failures::Retry),
+    Start(steer::Start),
+    Pause(steer::Pause),
+    Resume(steer::Resume),
     Reset(steer::Reset),
 }
 
@@ -109,6 +117,11 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Status(status) => block_on(status.run(project)),
         Command::Failures(failures) => block_on(failures.run(project)),
         Command::Retry(retry) => block_on(retry.run(project)),
+        Command::Push(push) => block_on(push.run(project)),
+        Command::Runs(runs) => block_on(runs.run(project)),
+        Command::Start(start) => block_on(start.run(project)),
+        Command::Pause(pause) => block_on(pause.run(project)),
+        Command::Resume(resume) => block_on(resume.run(project)),
         Command::Reset(reset) => block_on(reset.run(project)),
     }
 }

@@ -23,6 +23,8 @@ pub struct SpiderConfig {
     pub fetch: Fetch,
     /// `None` crawls directly.
     pub proxy: Option<Proxying>,
+    pub schedule: super::Schedule,
+    pub feed: super::Feeding,
     pub limits: Limits,
     pub log: Log,
     pub outputs: Vec<Output>,

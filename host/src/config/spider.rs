@@ -13,7 +13,7 @@ use super::tree::{Node, Origin, Value, join};
 use super::values::{choice, count, duration, flag, path, pattern, size, time_limit, word};
 use super::{
     BudgetScope, Component, Fetch, Limits, Log, LogFormat, Scope, Secrets, SpiderConfig, Usage, authorities, headers,
-    hosts, outputs, proxy,
+    hosts, outputs, proxy, schedule,
 };
 
 /// A config that may still have problems. Defaults stand in for its bad values.
@@ -52,6 +52,8 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
     let (outputs, output_origins) = outputs::read(&reader, name, root);
     let fetch = fetch(&reader, name, root);
     let secrets = Secrets::new(from_environment.into_iter().chain(headers::secrets(&fetch.headers)));
+    let store = super::store::read(&reader);
+    let feed = schedule::feeding(&reader, name, store.as_ref());
     let config = SpiderConfig {
         name: name.into(),
         effective: effective(&tree, &component, &outputs, &secrets),
@@ -60,7 +62,7 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
             file => Component::File(path(&root.join("plugins"), file)),
         },
         start_urls,
-        store: super::store::read(&reader),
+        store,
         shared_store: None,
         scope: Scope {
             hosts,
@@ -73,6 +75,8 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
         },
         fetch,
         proxy: proxy::read(&reader),
+        schedule: schedule::schedule(&reader),
+        feed,
         limits: limits(&reader),
         log: log(&reader),
         outputs,

@@ -5,9 +5,8 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 
-use super::{Mode, Spider, frontier};
-use crate::config::SpiderConfig;
-use crate::store::{Opened, Opening, Standing};
+use super::{Mode, Spider, Timetable, frontier};
+use crate::store::{Opened, Opening};
 
 /// How often an idle spider looks for work that another process has given it.
 const POLL: Duration = Duration::from_secs(1);
@@ -23,18 +22,15 @@ pub enum Idleness {
     Unscheduled,
 }
 
-/// When a spider's next run is due. Without a schedule, only its first one ever is.
-pub fn next_start(_config: &SpiderConfig, standing: &Standing) -> Option<Timestamp> {
-    standing.seeded_end.is_none().then_some(standing.since)
-}
-
 impl Spider {
     /// Waits until there is a run to work on. `on_idle` hears of each new reason why there is none.
     pub async fn next_run(&self, on_idle: impl Fn(Idleness)) -> Result<Opened> {
         let (start, mut told) = (frontier::start(&self.config), None);
+        let timetable = Timetable::agree(&self.config.schedule, &*self.store).await?;
+        self.feeder.drain().await;
         loop {
             let standing = self.store.standing().await?;
-            let due = next_start(&self.config, &standing);
+            let due = timetable.next_start(&standing);
             let opening = match due {
                 _ if self.mode == Mode::Once => Opening::Always,
                 Some(due) if due <= standing.now => Opening::After(standing.seeded_end),
@@ -64,7 +60,7 @@ impl Spider {
                 Idleness::Until(due) => due.duration_since(standing.now).unsigned_abs(),
                 _ => POLL,
             };
-            let _ = tokio::time::timeout(until_due.min(POLL), self.fed.notified()).await;
+            let _ = tokio::time::timeout(until_due.min(POLL), self.feeder.fed.notified()).await;
         }
     }
 }

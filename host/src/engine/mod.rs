@@ -3,12 +3,15 @@
 
 mod batch;
 mod delivery;
+mod feed;
 mod fingerprint;
 mod frontier;
 mod idle;
+mod message;
 mod page;
 mod report;
 mod run;
+mod schedule;
 mod setback;
 mod single;
 mod sitemap;
@@ -23,21 +26,23 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
-use tokio::sync::Notify;
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
-pub use idle::{Idleness, next_start};
-pub use report::{Ending, Report};
+pub use idle::Idleness;
+pub use message::{MAX_MESSAGE, read_message};
+pub use report::{Ending, Report, is_whole};
+pub use schedule::Timetable;
 pub use single::{Loaded, Source};
 pub use trial::{Trial, Tried};
 
 use self::delivery::Delivery;
+use self::feed::Feeder;
 use self::run::{Halt, Run};
-use crate::config::SpiderConfig;
+use crate::config::{SpiderConfig, Usage};
 use crate::fetch::{Fetcher, Network};
 use crate::observe::{Fill, Logs, log};
 use crate::output::{self, Output};
-use crate::sandbox::{Plugin, Sandbox, THREAD_STACK};
+use crate::sandbox::{CallbackKind, Plugin, Sandbox, THREAD_STACK};
 use crate::store::{Opened, Store};
 
 /// How long a stop waits for an output that doesn't answer. Its items stay in the store.
@@ -82,8 +87,8 @@ pub struct Spider {
     /// Until when the latest retry waits, and why.
     retrying: Mutex<Option<(Instant, String)>>,
     is_paused: AtomicBool,
-    /// Tells an idle spider that this host has just pushed work to it.
-    fed: Notify,
+    feeder: Arc<Feeder>,
+    _feeding: DropGuard,
 }
 
 impl Host {
@@ -97,6 +102,11 @@ impl Host {
         let logs = logs.map_or_else(Logs::none, |folder| Logs::open(folder, &config.log, &config.secrets));
         let check = move || {
             let plugin = Plugin::load(&host.sandbox, config.clone(), logs.clone())?;
+            // A spider that is never pushed to needs no `parse`.
+            if config.feed.callback != "parse" {
+                let found = plugin.description().require(&config.feed.callback, CallbackKind::Page);
+                found.map_err(|why| Usage(format!("feed.callback: {why}")))?;
+            }
             let open = |output: &crate::config::Output| {
                 let opened = output::open(output, &plugin.description().items)?;
                 opened.check().with_context(|| delivery::failing(&output.name))?;
@@ -125,6 +135,7 @@ impl Host {
         store.enlist(plugin.version(), is_redeployed).await?;
         let fetcher = Fetcher::new(config.clone(), &self.network, logs.clone())?;
         let delivery = Delivery::start(&config, &plugin.description().items, outputs, &store, &logs).await?;
+        let (feeder, _feeding) = Feeder::start(&config, &*store, &logs);
         Ok(Arc::new(Spider {
             config,
             store,
@@ -135,7 +146,8 @@ impl Host {
             mode,
             retrying: Mutex::default(),
             is_paused: AtomicBool::new(false),
-            fed: Notify::new(),
+            feeder,
+            _feeding,
         }))
     }
 }
@@ -174,6 +186,7 @@ impl Spider {
                 outputs,
                 clues: run.clues(),
                 earlier,
+                expects_pushes: self.config.start_urls.is_empty() && !self.config.scope.hosts.is_empty(),
                 took: began.elapsed(),
             })
         };
@@ -217,6 +230,7 @@ impl Spider {
                 self.fetcher.sessions.abandon_logins();
                 run.commit().await?;
             }
+            self.feeder.drain().await;
             if self.store.end_run(run.opened.id, cut).await? {
                 return Ok(Ending::Finished);
             }

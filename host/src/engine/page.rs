@@ -14,13 +14,13 @@ use super::batch::Rider;
 use super::frontier::{self, Parent};
 use super::run::Run;
 use super::state::Reader;
-use super::{fingerprint, sitemap};
+use super::{fingerprint, message, sitemap};
 use crate::document::Kind;
 use crate::fetch::{Prepare, Response};
 use crate::observe::{count_fill, log, shortened};
 use crate::problem::{Problem, Reason};
 use crate::sandbox::{Effects, Finding, Invocation, Page, Setting};
-use crate::store::{Commit, End, Failure, Fingerprint, Group, Harvest, Lease};
+use crate::store::{Commit, End, Entry, Failure, Fingerprint, Group, Harvest, Lease};
 use crate::task::{Request, Task, Work};
 
 /// Takes a lease through to the run's batch of finished work.
@@ -54,6 +54,10 @@ pub struct Job {
 impl Job {
     /// Runs on the async runtime.
     async fn fetch(self) {
+        if let Work::Message(message) = &self.task.work {
+            let read = message.bytes().and_then(|message| message::entry(&self.run.spider.config, &message));
+            return self.take_message(read);
+        }
         let run = self.run.clone();
         let prepare = run.spider.plugin.description().prepares.then_some(&self as &dyn Prepare);
         let response = match self.task.request() {
@@ -64,6 +68,17 @@ impl Job {
             },
         };
         run.workers.spawn(move || self.handle(response));
+    }
+
+    /// A message that was set aside may be fine under the config of today. Like any push, it bypasses the seen set.
+    fn take_message(mut self, read: Result<Entry, String>) {
+        match read {
+            Ok(entry) => {
+                let harvest = Harvest { entries: vec![Entry { fingerprint: None, ..entry }], ..Harvest::default() };
+                self.end(End::Done { landing: None, errand: None }, harvest);
+            }
+            Err(why) => self.set_back(Problem::new(Reason::BadMessage, why)),
+        }
     }
 
     /// Runs on one of the spider's own threads.

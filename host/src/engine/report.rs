@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::observe::{Clues, Fill, account, counted, falls, likely_cause};
 use crate::problem::Reason;
-use crate::store::{Group, OutputStatus, Run};
+use crate::store::{Counts, Group, OutputStatus, Run};
 
 const OUR_FAULTS: [Reason; 5] =
     [Reason::Callback, Reason::QueueFull, Reason::StateFull, Reason::SessionExpired, Reason::OutOfScope];
@@ -46,22 +46,27 @@ pub struct Report {
     pub fill: Vec<Fill>,
     /// The last run before this one that had items, with their fill.
     pub earlier: Option<(u64, Vec<Fill>)>,
+    /// Whether the spider has hosts but no start URLs, so that a run with nothing to do is no surprise.
+    pub expects_pushes: bool,
     /// This process's share of the run.
     pub took: Duration,
 }
 
+/// Dead links are part of the web. A run is partial if it got nowhere, if the spider or the host lost something,
+/// or if so much went unanswered that the site must have been down.
+pub fn is_whole(counts: &Counts) -> bool {
+    let failed = |reasons: &[Reason]| reasons.iter().map(|reason| counts.of(Group::Failed, *reason)).sum::<i64>();
+    let requests = counts.total(Group::Queued);
+    let got_nowhere = counts.total(Group::Done) == 0 && requests + counts.total(Group::Links) > 0;
+    let lost = failed(&OUR_FAULTS) + counts.total(Group::FailedSteps);
+    let was_down = failed(&OUTAGES) >= LEAST_OUTAGE.max(requests / 4);
+    !got_nowhere && lost == 0 && !was_down
+}
+
 impl Report {
-    /// Dead links are part of the web. A run is partial if it got nowhere, if the spider or the host lost something,
-    /// or if so much went unanswered that the site must have been down.
     pub fn is_success(&self) -> bool {
-        let counts = &self.run.counts;
-        let failed = |reasons: &[Reason]| reasons.iter().map(|reason| counts.of(Group::Failed, *reason)).sum::<i64>();
-        let requests = counts.total(Group::Queued);
-        let got_nowhere = counts.total(Group::Done) == 0 && requests + counts.total(Group::Links) > 0;
-        let lost = failed(&OUR_FAULTS) + counts.total(Group::FailedSteps);
-        let was_down = failed(&OUTAGES) >= LEAST_OUTAGE.max(requests / 4);
         match self.ending {
-            Ending::Finished => !got_nowhere && lost == 0 && !was_down && !self.was_reset(),
+            Ending::Finished => is_whole(&self.run.counts) && !self.was_reset(),
             Ending::OutputClosed => true,
             Ending::Interrupted | Ending::Superseded | Ending::Undelivered(_) => false,
         }
@@ -73,6 +78,10 @@ impl Report {
 
     pub fn lines(&self) -> Vec<String> {
         let run = &self.run;
+        let is_empty = run.counts.iter().all(|(group, ..)| group == Group::Steps);
+        if self.expects_pushes && is_empty && self.ending == Ending::Finished {
+            return vec![format!("run {} finished: no URLs had been pushed", run.id)];
+        }
         let how = match self.ending {
             Ending::Finished if self.was_reset() => "was reset",
             Ending::Finished => "finished",

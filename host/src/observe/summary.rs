@@ -123,7 +123,7 @@ impl fmt::Display for OutputStatus {
         match &self.error {
             _ if self.removed => write!(
                 f,
-                "{waiting} kept for the removed output {name}. Put it back, or drop them with `silkpen reset --output {name}`"
+                "{waiting} kept for the removed output {name}. Put it back, or drop them with `silkpen reset NAME --output {name}`"
             ),
             Some(error) => write!(f, "{waiting} waiting: {error}"),
             None if self.backlog > 0 => write!(f, "{waiting} waiting for output {name}"),

@@ -154,7 +154,7 @@ impl Call {
     }
 }
 
-fn fetchable(url: Url) -> std::result::Result<Url, String> {
+pub fn fetchable(url: Url) -> std::result::Result<Url, String> {
     if is_web(&url) && url.as_str().len() <= MAX_URL {
         return Ok(url);
     }

@@ -25,6 +25,7 @@ use parking_lot::Mutex;
 pub use call::{Invocation, Page, Setting};
 pub use description::{CallbackKind, Description};
 pub use effects::{Dedup, Effects, Finding, Follow, Link, Options};
+pub use follows::fetchable;
 pub use runtime::{Sandbox, THREAD_STACK};
 pub use state::{Recall, Unreachable};
 

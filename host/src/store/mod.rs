@@ -50,6 +50,19 @@ pub trait Store: Send + Sync {
     /// Adds requests from outside, whatever the seen set says. They join the active run, or open one.
     async fn push(&self, entries: Vec<Entry>) -> Result<()>;
 
+    /// Keeps pushed messages that couldn't be read as failures of no run.
+    async fn set_aside(&self, refused: Vec<(Entry, Failure)>) -> Result<()>;
+
+    /// A key that others push to, in a store that has keys.
+    fn feed(&self, _key: &str) -> Option<Feed> {
+        None
+    }
+
+    /// The time zone that the hosts of a shared store go by. The first `proposal` settles it.
+    async fn shared_zone(&self, _proposal: Option<&str>) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// A value of the spider's saved state.
     async fn recall(&self, key: &str) -> Result<Option<String>>;
 

@@ -252,7 +252,7 @@ pub struct Run {
     pub counts: Counts,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize)]
 pub struct OutputStatus {
     pub name: String,
     /// Items that it has yet to take.

@@ -10,8 +10,9 @@ use crate::store::{Entry, Failure, Fingerprint, Group, KeptFailure, Remedy};
 const PAGE: i64 = 1000;
 
 impl Ledger<'_> {
-    pub fn keep_failure(&mut self, entry: &Entry, Failure { reason, message, task }: &Failure) -> Result<()> {
-        let (run, now) = (self.totals.run, Timestamp::now().as_millisecond());
+    /// `run` is 0 for what was never one of a run's tasks.
+    pub fn keep_failure(&mut self, run: i64, entry: &Entry, Failure { reason, message, task }: &Failure) -> Result<()> {
+        let now = Timestamp::now().as_millisecond();
         let row = (run, now, reason.label(), message, &entry.lane, -i64::from(entry.priority), entry.fingerprint, task);
         self.execute("INSERT INTO failures VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)
     }
@@ -42,7 +43,9 @@ impl Ledger<'_> {
             };
             // With a time, it goes where a host in another process looks for new work.
             let entry = Entry { lane, priority: -rank as i32, fingerprint, due: Some(Timestamp::now()), task };
-            if run == self.totals.run {
+            if self.totals.run == 0 {
+                self.push(&entry)?;
+            } else if run == self.totals.run {
                 self.counts.add(Group::of_failure(entry.is_request()), reason, -1);
                 self.enqueue(&entry)?;
             } else {

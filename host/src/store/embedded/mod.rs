@@ -167,6 +167,11 @@ impl Store for Embedded {
         self.write(move |ledger| entries.iter().try_for_each(|entry| ledger.push(entry))).await
     }
 
+    async fn set_aside(&self, refused: Vec<(Entry, Failure)>) -> Result<()> {
+        self.write(move |ledger| refused.iter().try_for_each(|(entry, failure)| ledger.keep_failure(0, entry, failure)))
+            .await
+    }
+
     async fn recall(&self, key: &str) -> Result<Option<String>> {
         let key = key.to_owned();
         self.read(move |ledger| ledger.recall(&key)).await

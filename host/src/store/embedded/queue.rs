@@ -193,7 +193,7 @@ impl Ledger<'_> {
         match &commit.end {
             End::Done { landing: Some(landing), .. } if !self.see(*landing)? => verdict = Verdict::Duplicate,
             End::Retry(again) | End::Postponed(again) => self.enqueue(again)?,
-            End::Failed(failure) => self.keep_failure(entry, failure)?,
+            End::Failed(failure) => self.keep_failure(self.totals.run, entry, failure)?,
             End::Done { .. } | End::Skipped(_) => {}
         }
         if verdict == Verdict::Accepted {

@@ -100,6 +100,14 @@ function operations.push()
     return 1
 end
 
+function operations.zone()
+    local proposal = take()
+    if not stored.zone and proposal ~= '' then
+        meta.zone = proposal
+    end
+    return stored.zone or rawget(meta, 'zone') or false
+end
+
 function operations.start()
     if is_active() and meta.seeded == 1 then
         return 0

@@ -38,18 +38,26 @@ impl Feed {
             let batch = self.node.send::<Vec<Vec<u8>>>(TAKE.key(&self.keys[..]).arg(&done).arg(BATCH)).await;
             let batch = batch.with_context(|| format!("the key {key} can't be read"))?;
             let Some((number, messages)) = batch.split_first() else { return Ok(()) };
-            let mut push = self.node.control("push");
-            push.arg(key).arg(number);
-            for (entry, refusal) in messages.iter().map(|message| read(message)) {
-                match refusal {
-                    None => push.arg(pack(&entry, &entry.task)).arg(""),
-                    Some(Failure { reason, message, task }) => {
-                        push.arg(pack(&entry, &task)).arg(&*reason.label()).arg(message)
-                    }
-                };
-            }
-            self.node.send::<()>(&push).await?;
+            push(&self.node, key, number, messages.iter().map(|message| read(message))).await?;
             done.clone_from(number);
         }
     }
+}
+
+/// `batch` is the number of a batch from the key `feed`, or else 0.
+pub(super) async fn push(
+    node: &Node,
+    feed: &str,
+    batch: &[u8],
+    messages: impl Iterator<Item = (Entry, Option<Failure>)>,
+) -> Result<()> {
+    let mut call = node.control("push");
+    call.arg(feed).arg(batch);
+    for (entry, refusal) in messages {
+        match refusal {
+            None => call.arg(pack(&entry, &entry.task)).arg(""),
+            Some(Failure { reason, message, task }) => call.arg(pack(&entry, &task)).arg(&*reason.label()).arg(message),
+        };
+    }
+    node.send(&call).await
 }

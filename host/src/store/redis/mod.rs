@@ -51,10 +51,6 @@ impl RedisStore {
         Ok(Self { node, prefix: prefix.to_owned(), spider: spider.to_owned(), place, progress: Mutex::default() })
     }
 
-    pub fn feed(&self, key: &str) -> Feed {
-        Feed::new(self.node.clone(), &self.prefix, &self.spider, key)
-    }
-
     fn numbered(&self, script: &'static Script) -> ScriptInvocation<'static> {
         let mut call = self.node.prepare(script);
         let mut progress = self.progress.lock();
@@ -159,12 +155,19 @@ impl Store for RedisStore {
     }
 
     async fn push(&self, entries: Vec<Entry>) -> Result<()> {
-        let mut call = self.node.control("push");
-        call.arg("").arg(0);
-        for entry in &entries {
-            call.arg(wire::pack(entry, &entry.task)).arg("");
-        }
-        self.node.send(&call).await
+        feed::push(&self.node, "", b"0", entries.into_iter().map(|entry| (entry, None))).await
+    }
+
+    async fn set_aside(&self, refused: Vec<(Entry, Failure)>) -> Result<()> {
+        feed::push(&self.node, "", b"0", refused.into_iter().map(|(entry, failure)| (entry, Some(failure)))).await
+    }
+
+    fn feed(&self, key: &str) -> Option<Feed> {
+        Some(Feed::new(self.node.clone(), &self.prefix, &self.spider, key))
+    }
+
+    async fn shared_zone(&self, proposal: Option<&str>) -> Result<Option<String>> {
+        self.node.send(self.node.control("zone").arg(proposal.unwrap_or_default())).await
     }
 
     async fn recall(&self, key: &str) -> Result<Option<String>> {

@@ -77,7 +77,7 @@ async fn a_feed_loses_and_repeats_nothing_when_a_node_dies_as_it_takes() {
             Some(Failure { reason: Reason::BadMessage, message: "no".into(), task: "bad".into() }),
         ),
     };
-    let feed = || node(redis(&store)).feed("urls");
+    let feed = || node(redis(&store)).feed("urls").unwrap();
     let dying = feed();
     assert!(
         tokio::spawn(async move { dying.drain(|_| panic!("dies with the messages in hand")).await }).await.is_err()
