@@ -5,6 +5,7 @@ mod support;
 
 mod authoring;
 mod bodies;
+mod budgets;
 mod crawling;
 mod durability;
 mod examples;
@@ -28,3 +29,4 @@ mod spiders;
 mod text;
 mod tls;
 mod tools;
+mod topologies;

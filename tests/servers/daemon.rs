@@ -20,6 +20,10 @@ impl Daemon {
         });
         daemon
     }
+
+    pub fn signal(&self, name: &str) {
+        assert!(Command::new("kill").args(["-s", name, &self.0.id().to_string()]).status().unwrap().success());
+    }
 }
 
 impl Drop for Daemon {

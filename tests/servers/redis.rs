@@ -5,12 +5,12 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use super::Daemon;
-use super::free_port;
+use super::{eventually, free_port};
 
 pub struct Redis {
     pub port: u16,
     pub url: String,
-    _process: Daemon,
+    pub process: Daemon,
     _folder: TempDir,
 }
 
@@ -21,11 +21,30 @@ impl Redis {
 
     /// `options` are those of `redis-server`.
     pub fn on(port: u16, options: &[&str]) -> Self {
+        Self::launch("redis-server", port, "save \"\"", options)
+    }
+
+    pub fn valkey() -> Self {
+        Self::launch("valkey-server", free_port(), "save \"\"", &[])
+    }
+
+    /// `config` is the text of its configuration file.
+    pub fn sentinel(config: &str, options: &[&str]) -> Self {
+        Self::launch("redis-server", free_port(), config, &[&["--sentinel"], options].concat())
+    }
+
+    fn launch(program: &str, port: u16, config: &str, options: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let mut command = Command::new("redis-server");
-        command.current_dir(&folder).args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", ""]);
+        std::fs::write(folder.path().join("redis.conf"), config).unwrap();
+        let mut command = Command::new(program);
+        command.current_dir(&folder).args(["redis.conf", "--bind", "127.0.0.1", "--port", &port.to_string()]);
         let process = Daemon::start(command.args(options), port);
-        Self { port, url: format!("redis://127.0.0.1:{port}/0"), _process: process, _folder: folder }
+        Self { port, url: format!("redis://127.0.0.1:{port}/0"), process, _folder: folder }
+    }
+
+    #[track_caller]
+    pub fn until(&self, words: &[&str], answer: &str) {
+        eventually(&format!("{words:?} gives {answer}"), || self.call::<String>(words).contains(answer));
     }
 
     pub fn call<T: ::redis::FromRedisValue>(&self, words: &[&str]) -> T {

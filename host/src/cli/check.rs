@@ -11,6 +11,7 @@ use crate::config::{Project, ProxySource, Proxying};
 use crate::engine::{Checked, Host};
 use crate::fetch::describe_pool;
 use crate::observe::printable;
+use crate::redis_server;
 use crate::schema::ItemType;
 use crate::store::Home;
 
@@ -33,6 +34,11 @@ impl Check {
             let secrets = config.as_ref().map(|config| config.secrets.clone()).unwrap_or_default();
             let checked = async {
                 let checked = host.check(Arc::new(config?), None).await?;
+                if let Some(home) = &checked.config.store {
+                    for warning in redis_server::warnings(home, &name).await? {
+                        tell(&format!("{name}: warning: {}", printable(&secrets.hide(&warning))));
+                    }
+                }
                 if let Some(store) = home.existing(&name, checked.config.store.as_ref())? {
                     store.standing().await?;
                 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
 use regex::{Regex, RegexBuilder};
@@ -80,6 +81,15 @@ fn spellings(value: &str) -> String {
 }
 
 pub fn hide_passwords(text: &str) -> Cow<'_, str> {
+    static OPTION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"([?&]sentinel_password=)[^&\s"]+"#).expect("the pattern is valid"));
+    match OPTION.replace_all(text, |found: &regex::Captures| format!("{}{HIDDEN}", &found[1])) {
+        Cow::Owned(text) => Cow::Owned(hide_logins(&text).into_owned()),
+        Cow::Borrowed(text) => hide_logins(text),
+    }
+}
+
+fn hide_logins(text: &str) -> Cow<'_, str> {
     if memchr::memchr(b'@', text.as_bytes()).is_none() {
         return Cow::Borrowed(text);
     }

@@ -58,6 +58,8 @@ const RUNS_COMPARED: usize = 10;
 pub struct Host {
     sandbox: Sandbox,
     network: Network,
+    /// The warnings that each spider's log has had, which a reload doesn't repeat.
+    warned: Mutex<foldhash::HashSet<(String, String)>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -93,7 +95,7 @@ pub struct Spider {
 
 impl Host {
     pub fn new() -> Result<Arc<Self>> {
-        Ok(Arc::new(Self { sandbox: Sandbox::new()?, network: Network::default() }))
+        Ok(Arc::new(Self { sandbox: Sandbox::new()?, network: Network::default(), warned: Mutex::default() }))
     }
 
     /// Compiles on a thread of its own, so that a large plugin holds up no other. Without `logs` there are none.
@@ -133,6 +135,14 @@ impl Host {
     ) -> Result<Arc<Spider>> {
         let Checked { config, plugin, outputs, logs } = checked;
         store.enlist(plugin.version(), is_redeployed).await?;
+        if let Some(home) = &config.store {
+            // The store reports a server that can't be used.
+            for warning in crate::redis_server::warnings(home, &config.name).await.unwrap_or_default() {
+                if self.warned.lock().insert((config.name.clone(), warning.clone())) {
+                    log!(logs, "info", "warning: {warning}");
+                }
+            }
+        }
         let fetcher = Fetcher::new(config.clone(), &self.network, logs.clone())?;
         let delivery = Delivery::start(&config, &plugin.description().items, outputs, &store, &logs).await?;
         let (feeder, _feeding) = Feeder::start(&config, &*store, &logs);
@@ -195,6 +205,7 @@ impl Spider {
             () = after(stop, LAST_WORD) => Err(anyhow::anyhow!("it was stopped while the store didn't answer")),
         };
         run.abandon.cancel();
+        self.fetcher.rest().await;
         match &report {
             Ok(report) => report.lines().iter().for_each(|line| log!(self.logs, "info", "{line}")),
             Err(error) => log!(self.logs, "errors", "the run stopped: {error:#}"),

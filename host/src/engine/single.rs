@@ -110,6 +110,8 @@ async fn fetch(url: &Url, config: &SpiderConfig, prepare: Option<&dyn Prepare>) 
     let mut config = config.clone();
     config.start_urls.push(url.clone());
     config.scope.hosts.extend(HostRule::implied_by(url));
+    // Trying one page must not need the store.
+    (config.store, config.shared_store) = (None, None);
     let mut retries = config.fetch.retries.min(1);
     let fetcher = Fetcher::new(Arc::new(config), &Network::default(), Logs::none())?;
 

@@ -109,7 +109,7 @@ pub struct Exchange {
     config: Arc<SpiderConfig>,
     pub exit: Exit,
     addresses: AddressRule,
-    politeness: Politeness,
+    pub politeness: Politeness,
     /// The passwords in the start URLs. The spider gets its URLs without them.
     logins: HashMap<Origin, HeaderValue>,
     pub bodies: Pool,
@@ -122,7 +122,7 @@ impl Exchange {
         Ok(Self {
             exit: Exit::new(&config, network, &addresses, &logs)?,
             addresses,
-            politeness: Politeness::new(network.budgets.clone(), &config.fetch),
+            politeness: Politeness::new(network.budgets.clone(), &config),
             logins: config.start_urls.iter().filter_map(|url| Some((url.origin(), basic_login(url)?))).collect(),
             bodies: Pool::new(BODIES),
             logs,
@@ -163,7 +163,7 @@ impl Exchange {
         &self,
         way: Way<'_>,
         hop: &Hop<'_>,
-        turn: Turn,
+        mut turn: Turn,
         wanted: Wanted,
         prepare: Option<(&dyn Prepare, &Request)>,
     ) -> Result<Result<Answer, Problem>, Problem> {
@@ -174,6 +174,7 @@ impl Exchange {
         };
         let prepared =
             prepared.as_ref().map(|request| Hop::new(request, &self.config.fetch.headers, hop.session)).transpose()?;
+        self.politeness.confirm(&mut turn).await;
         let url = hop.url.as_str();
         log!(self.logs, "requests", method = hop.method.as_str(), url);
 

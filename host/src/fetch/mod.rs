@@ -17,6 +17,7 @@ mod registry;
 mod robots;
 mod scope;
 mod session;
+mod shared_budget;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -142,9 +143,14 @@ impl Fetcher {
         }
     }
 
-    /// Says why, while requests wait for a proxy.
+    /// Says why, while requests wait for a proxy or for the shared budgets.
     pub fn waiting(&self) -> Option<String> {
-        self.exchange.exit.proxies()?.waiting()
+        self.exchange.politeness.waiting().or_else(|| self.exchange.exit.proxies()?.waiting())
+    }
+
+    /// Gives back what it has reserved of the shared budgets.
+    pub async fn rest(&self) {
+        self.exchange.politeness.rest().await;
     }
 
     /// The most requests that politeness lets this spider have in flight to one host.

@@ -34,7 +34,7 @@ pub enum Signal {
 pub struct Pace {
     due: Instant,
     last_began: Option<Instant>,
-    penalty: Duration,
+    pub penalty: Duration,
     /// When the penalty last grew. Requests that were under way by then don't raise it again.
     raised: Instant,
     answered: Instant,

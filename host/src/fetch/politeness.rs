@@ -1,20 +1,30 @@
 //! Turns at a host. All spiders share one budget for each host, and each request brings its own spider's figures.
+//! On Redis, a request that has its turn in this process then claims one among all nodes.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::pace::{Pace, Signal};
 use super::registry::Registry;
-use crate::config::Fetch;
+use super::shared_budget::{Figures, SharedBudgets, Slot};
+use crate::config::{RedisHome, SpiderConfig};
+
+/// A request that waits longer than this for other nodes lets another host's have its share of the concurrency.
+const BRIEF_WAIT: Duration = Duration::from_millis(50);
 
 /// The budgets of all hosts.
-pub struct Budgets(Registry<Budget>);
+pub struct Budgets {
+    local: Registry<Budget>,
+    shared: Mutex<HashMap<RedisHome, Arc<SharedBudgets>>>,
+}
 
 struct Budget {
+    host: Arc<str>,
     /// Spiders take their turns in order of arrival, so a bold one can't starve a careful one.
     line: tokio::sync::Mutex<()>,
     state: Mutex<State>,
@@ -28,13 +38,17 @@ struct State {
 
 impl Default for Budgets {
     fn default() -> Self {
-        Self(Registry::new(4096, |budget| budget.state.lock().pace.is_at_rest(Instant::now())))
+        Self {
+            local: Registry::new(4096, |budget| budget.state.lock().pace.is_at_rest(Instant::now())),
+            shared: Mutex::default(),
+        }
     }
 }
 
 /// One spider's way to the budgets.
 pub struct Politeness {
     budgets: Arc<Budgets>,
+    shared: Option<Arc<SharedBudgets>>,
     lanes: Registry<Lane>,
     concurrency: Arc<Semaphore>,
     per_host: usize,
@@ -44,6 +58,7 @@ pub struct Politeness {
 /// One spider's requests to one host.
 struct Lane {
     budget: Arc<Budget>,
+    shared: Option<Arc<SharedBudgets>>,
     slots: Arc<Semaphore>,
     /// Only the first in line waits for the host, so the others tie up none of the spider's concurrency.
     line: tokio::sync::Mutex<()>,
@@ -53,15 +68,23 @@ struct Lane {
 pub struct Turn {
     lane: Arc<Lane>,
     began: Instant,
-    delay: Duration,
-    _permits: [OwnedSemaphorePermit; 2],
+    figures: Figures,
+    shared_slot: Option<Slot>,
+    concurrency: Option<OwnedSemaphorePermit>,
+    _lane_slot: OwnedSemaphorePermit,
 }
 
 impl Politeness {
-    pub fn new(budgets: Arc<Budgets>, config: &Fetch) -> Self {
+    pub fn new(budgets: Arc<Budgets>, spider: &SpiderConfig) -> Self {
+        let shared = spider.shared_store.as_ref().or(spider.store.as_ref()).map(|home| {
+            let start = || SharedBudgets::start(&home.server, &home.prefix);
+            budgets.shared.lock().entry(home.clone()).or_insert_with(start).clone()
+        });
+        let config = &spider.fetch;
         let concurrency = Arc::new(Semaphore::new(config.concurrency));
         Self {
             budgets,
+            shared,
             lanes: Registry::new(1024, |_| true),
             concurrency,
             per_host: config.per_host,
@@ -74,6 +97,7 @@ impl Politeness {
         let delay = self.delay.max(crawl_delay);
         let lane = self.lanes.get(host, || Lane {
             budget: self.budget(host),
+            shared: self.shared.clone(),
             slots: Arc::new(Semaphore::new(self.per_host)),
             line: tokio::sync::Mutex::default(),
         });
@@ -87,16 +111,52 @@ impl Politeness {
         let permit = acquire(&self.concurrency).await;
         let began = budget.claim(self.per_host, delay, crawl_delay).await;
         drop(first);
-        Turn { lane, began, delay, _permits: [slot, permit] }
+        let figures = Figures { per_host: self.per_host, delay, crawl_delay };
+        let mut turn = Turn { lane, began, figures, shared_slot: None, concurrency: Some(permit), _lane_slot: slot };
+        self.confirm(&mut turn).await;
+        turn
+    }
+
+    /// Sees to it that the other nodes have granted this turn, and only just.
+    pub async fn confirm(&self, turn: &mut Turn) {
+        let Some(shared) = &self.shared else { return };
+        while turn.shared_slot.as_ref().is_none_or(Slot::is_stale) {
+            turn.shared_slot = None;
+            let mut claim = std::pin::pin!(shared.claim(&turn.lane.budget.host, turn.figures));
+            let slot = match timeout(BRIEF_WAIT, &mut claim).await {
+                Ok(slot) => slot,
+                Err(_) => {
+                    turn.concurrency = None;
+                    let slot = claim.await;
+                    turn.concurrency = Some(acquire(&self.concurrency).await);
+                    slot
+                }
+            };
+            turn.lane.budget.state.lock().pace.penalty = slot.penalty;
+            (turn.shared_slot, turn.began) = (Some(slot), Instant::now());
+        }
+    }
+
+    /// Says why, while the shared budgets are out of reach.
+    pub fn waiting(&self) -> Option<String> {
+        self.shared.as_ref()?.outage()
+    }
+
+    /// Leaves the other nodes the slots that this one isn't using.
+    pub async fn rest(&self) {
+        if let Some(shared) = &self.shared {
+            shared.rest().await;
+        }
     }
 
     /// Slows a host down after an answer that only the spider could tell was a refusal.
     pub fn report_refusal(&self, host: &str, began: Instant) {
-        self.budget(host).state.lock().pace.adapt(Signal::Refused(None), began, Instant::now(), self.delay);
+        self.budget(host).adapt(Signal::Refused(None), began, self.delay, self.shared.as_deref());
     }
 
     fn budget(&self, host: &str) -> Arc<Budget> {
-        self.budgets.0.get(host, || Budget {
+        self.budgets.local.get(host, || Budget {
+            host: host.into(),
             line: tokio::sync::Mutex::default(),
             state: Mutex::new(State { in_flight: 0, pace: Pace::new(Instant::now()) }),
             freed: Notify::new(),
@@ -109,6 +169,17 @@ async fn acquire(semaphore: &Arc<Semaphore>) -> OwnedSemaphorePermit {
 }
 
 impl Budget {
+    fn adapt(&self, signal: Signal, began: Instant, delay: Duration, shared: Option<&SharedBudgets>) {
+        let (pace, now) = (&mut self.state.lock().pace, Instant::now());
+        let (due, penalty) = (pace.due(Duration::ZERO), pace.penalty);
+        pace.adapt(signal, began, now, delay);
+        let due = Some(pace.due(Duration::ZERO)).filter(|later| *later > due.max(now));
+        let penalty = Some(pace.penalty).filter(|changed| *changed != penalty);
+        if let Some(shared) = shared.filter(|_| due.is_some() || penalty.is_some()) {
+            shared.slow_down(&self.host, due, penalty);
+        }
+    }
+
     async fn claim(&self, per_host: usize, delay: Duration, crawl_delay: Duration) -> Instant {
         let _first = self.line.lock().await;
         loop {
@@ -132,15 +203,17 @@ impl Turn {
     /// On a busy machine a request leaves some time after its turn began, which would shorten the gap to the next.
     /// Awaited beside the send, this lets the connection write the request and then counts the delay from there.
     pub async fn restart_delay(&self) {
-        if !self.delay.is_zero() {
+        let slot = self.shared_slot.as_ref();
+        if !self.figures.delay.is_zero() || slot.is_some_and(|slot| !slot.penalty.is_zero()) {
             tokio::task::yield_now().await;
-            self.lane.budget.state.lock().pace.begin(Instant::now(), self.delay);
+            self.lane.budget.state.lock().pace.begin(Instant::now(), self.figures.delay);
+            slot.inspect(|slot| slot.leave());
         }
     }
 
     /// Tells the budget how the host answered.
     pub fn report(&self, signal: Signal) {
-        self.lane.budget.state.lock().pace.adapt(signal, self.began, Instant::now(), self.delay);
+        self.lane.budget.adapt(signal, self.began, self.figures.delay, self.lane.shared.as_deref());
     }
 }
 

@@ -7,11 +7,11 @@ use anyhow::{Result, anyhow};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use redis::RedisResult;
-use redis::aio::MultiplexedConnection;
 use serde::Deserialize;
 
 use crate::config::{ProxyPool, ProxyUrl};
 use crate::observe::counted;
+use crate::redis_server::Link;
 
 const PERIOD: Duration = Duration::from_secs(1);
 
@@ -50,9 +50,9 @@ impl Pools {
 }
 
 async fn follow(pool: ProxyPool, feed: Weak<Feed>) {
-    let mut connection = None;
+    let link = Link::new(pool.server.clone());
     loop {
-        let read = read(&pool, &mut connection).await;
+        let read = read(&pool, &link).await;
         let Some(feed) = feed.upgrade() else { return };
         {
             let mut listing = feed.lock();
@@ -69,7 +69,7 @@ async fn follow(pool: ProxyPool, feed: Weak<Feed>) {
 
 /// Reads a pool once, and says what it holds.
 pub async fn describe_pool(pool: &ProxyPool) -> Result<String> {
-    let Contents { proxies, unreadable } = read(pool, &mut None).await?;
+    let Contents { proxies, unreadable } = read(pool, &Link::new(pool.server.clone())).await?;
     let (all, https) = (proxies.len(), proxies.iter().filter(|proxy| proxy.https).count());
     let noun = if all == 1 { "proxy" } else { "proxies" };
     let mut text = format!("the pool `{}` at {} holds {all} {noun}, {https} for https", pool.key, pool.server);
@@ -85,27 +85,17 @@ struct Contents {
     unreadable: i64,
 }
 
-/// Leaves a connection in `kept` only if it works.
-async fn read(pool: &ProxyPool, kept: &mut Option<MultiplexedConnection>) -> Result<Contents> {
-    let contents = async {
-        let mut connection = match kept.take() {
-            Some(connection) => connection,
-            None => pool.server.connect().await?,
-        };
-        let contents = scan(&mut connection, &pool.key).await?;
-        *kept = Some(connection);
-        RedisResult::Ok(contents)
-    };
-    contents
+async fn read(pool: &ProxyPool, link: &Link) -> Result<Contents> {
+    scan(link, &pool.key)
         .await
         .map_err(|error| anyhow!("the pool `{}` at {} can't be read (`proxy.pool`): {error}", pool.key, pool.server))
 }
 
-async fn scan(connection: &mut MultiplexedConnection, key: &str) -> RedisResult<Contents> {
+async fn scan(link: &Link, key: &str) -> RedisResult<Contents> {
     let (mut contents, mut cursor) = (Contents::default(), 0);
     loop {
         let (next, fields): (u64, Vec<Vec<u8>>) =
-            redis::cmd("HSCAN").arg(key).arg(cursor).arg("COUNT").arg(1000).query_async(connection).await?;
+            link.query(redis::cmd("HSCAN").arg(key).arg(cursor).arg("COUNT").arg(1000)).await?;
         for [field, value] in fields.as_chunks().0 {
             match entry(field, value) {
                 Some(listed) => contents.proxies.push(listed),
