@@ -4,10 +4,17 @@ import argparse
 import signal
 import sys
 
-from . import crawl, differential, extract, hosts, proxies
+from . import crawl, differential, extract, hosts, proxies, redis
 from .tools import Failure
 
-BENCHMARKS = {"crawl": crawl, "extract": extract, "hosts": hosts, "parsel": differential, "proxies": proxies}
+BENCHMARKS = {
+    "crawl": crawl,
+    "extract": extract,
+    "hosts": hosts,
+    "parsel": differential,
+    "proxies": proxies,
+    "redis": redis,
+}
 
 
 def main() -> int:

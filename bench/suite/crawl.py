@@ -46,15 +46,18 @@ def run(arguments: argparse.Namespace) -> None:
     sites = [SITES[name] for name in arguments.sites]
     install("nginx", "time", *(site.package for site in sites))
     launchers = {name: PEERS[name].prepare() for name in arguments.peers}
+    shares = {name: PEERS[name].share for name in arguments.peers}
     print(f"{os.cpu_count()} cores, shared with nginx; {IN_FLIGHT} in flight; medians of {arguments.repeats}")
     for site in sites:
-        results = race(site, launchers, arguments.copies or site.copies, arguments.repeats)
+        results = race(site, launchers, shares, arguments.copies or site.copies, arguments.repeats)
         kilobytes = mean(page.stat().st_size for page in site.pages()) / 1000
         print(f"\n{site.name}: {site.package}, {kilobytes:.0f} KB a page; every crawl gave the same items\n")
         report(results)
 
 
-def race(site: Site, launchers: dict[str, Launcher], copies: int, repeats: int) -> dict[str, Result]:
+def race(
+    site: Site, launchers: dict[str, Launcher], shares: dict[str, float], copies: int, repeats: int
+) -> dict[str, Result]:
     referee = Referee(len(site.pages()))
     with nginx.serve() as (root, url):
 
@@ -73,7 +76,7 @@ def race(site: Site, launchers: dict[str, Launcher], copies: int, repeats: int) 
         # The peers take turns, so that a slow spell of the machine falls on all alike.
         for _ in range(repeats):
             for peer, result in results.items():
-                cost, result.pages = crawl(peer, math.ceil(copies * PEERS[peer].share))
+                cost, result.pages = crawl(peer, math.ceil(copies * shares[peer]))
                 result.runs.append(cost)
                 print(f"{site.name}, {peer}: {result.pages:,} pages in {cost.seconds:.2f} s", file=sys.stderr)
     return results

@@ -9,7 +9,7 @@ from scrapy import Request, Spider
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import Response, TextResponse
 
-URL, FOLLOW, IN_FLIGHT, OUTPUT = sys.argv[1:]
+URL, FOLLOW, IN_FLIGHT, OUTPUT = sys.argv[1:5]
 
 SETTINGS = {
     "CONCURRENT_REQUESTS": int(IN_FLIGHT),
@@ -51,6 +51,11 @@ class Manual(Spider):
                 yield Request(url)
 
 
-process = AsyncCrawlerProcess(SETTINGS)
-process.crawl(Manual)
-process.start()
+def crawl(more_settings: dict[str, str]) -> None:
+    process = AsyncCrawlerProcess(SETTINGS | more_settings)
+    process.crawl(Manual)
+    process.start()
+
+
+if __name__ == "__main__":
+    crawl({})
