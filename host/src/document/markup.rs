@@ -21,7 +21,7 @@ pub fn of<'a>(tree: &'a Tree, root: NodeId, allowance: &Allowance) -> Result<Cow
                 out.write(&["<", &node.name])?;
                 for attribute in tree.attributes(id) {
                     out.write(&[" ", &attribute.name, "=\""])?;
-                    out.escape(&attribute.value, b"&<>\"")?;
+                    out.escape(tree.value(attribute), b"&<>\"")?;
                     out.write(&["\""])?;
                 }
                 let is_empty = node.end == id + 1;

@@ -140,7 +140,10 @@ impl Document {
             }
             Place::Within(ref inner, ref of) => inner.markup(of, allowance),
             Place::Node(node) => markup::of(self.tree(allowance)?, node, allowance),
-            Place::Attribute(node, at) => allowance.lend(&self.tree(allowance)?.attributes(node)[at as usize].value),
+            Place::Attribute(node, at) => {
+                let tree = self.tree(allowance)?;
+                allowance.lend(tree.value(&tree.attributes(node)[at as usize]))
+            }
         }
     }
 
@@ -151,7 +154,7 @@ impl Document {
         let (Place::Node(node), Some(Ok(tree))) = (&of.0, self.tree.get()) else { return None };
         let is_wanted = |other: &str| if tree.is_xml() { other == name } else { other.eq_ignore_ascii_case(name) };
         let found = tree.attributes(*node).iter().find(|attribute| is_wanted(&attribute.name));
-        found.map(|attribute| &*attribute.value)
+        found.map(|attribute| tree.value(attribute))
     }
 
     /// Plain text counts, because servers send fragments of HTML under that type.

@@ -8,6 +8,8 @@ use html5ever::{LocalName, local_name};
 use super::{Allowance, Error};
 
 pub type NodeId = u32;
+/// A part of a tree's attributes, or of its strings.
+pub type Span = Range<u32>;
 
 /// Offsets are 32 bits wide, and parsing can triple the text: a NUL becomes U+FFFD.
 pub const MAX_TEXT: usize = 512 << 20;
@@ -38,15 +40,46 @@ pub struct Node {
     /// The first id past this node's subtree.
     pub end: NodeId,
     text_start: u32,
-    /// An element's part of `Tree::attributes`, or a comment's or instruction's of `Tree::comments`.
-    span: Range<u32>,
+    /// An element's attributes, or the text of a comment or instruction.
+    pub span: Span,
 }
 
 #[derive(Clone, Debug)]
 pub struct Attribute {
     /// With its prefix, as in `xlink:href`.
     pub name: LocalName,
-    pub value: StrTendril,
+    pub value: Span,
+}
+
+/// The values of attributes, and comments. Most are parts of the page as it stands, and the others come after it.
+#[derive(Debug, Default)]
+pub struct Strings {
+    page: StrTendril,
+    added: String,
+}
+
+impl Strings {
+    pub fn over(page: StrTendril) -> Self {
+        Self { page, added: String::new() }
+    }
+
+    pub fn add(&mut self, text: &str) -> Span {
+        let start = self.len();
+        self.added.push_str(text);
+        start as u32..self.len() as u32
+    }
+
+    #[inline]
+    pub fn get(&self, span: &Span) -> &str {
+        match (span.start as usize).checked_sub(self.page.len()) {
+            None => &self.page[widen(span)],
+            Some(start) => &self.added[start..start + span.len()],
+        }
+    }
+
+    fn len(&self) -> usize {
+        self.page.len() + self.added.len()
+    }
 }
 
 #[derive(Debug)]
@@ -54,7 +87,7 @@ pub struct Tree {
     nodes: Vec<Node>,
     attributes: Vec<Attribute>,
     text: String,
-    comments: String,
+    strings: Strings,
     is_xml: bool,
 }
 
@@ -73,7 +106,7 @@ impl Tree {
 
     /// About how many bytes it takes up.
     pub fn weight(&self) -> usize {
-        size_of_val(&self.nodes[..]) + size_of_val(&self.attributes[..]) + self.text.len() + self.comments.len()
+        size_of_val(&self.nodes[..]) + size_of_val(&self.attributes[..]) + self.text.len() + self.strings.len()
     }
 
     /// A node and the elements around it, innermost first.
@@ -86,7 +119,7 @@ impl Tree {
         for element in self.lineage(id) {
             allowance.step(1 + self.attributes(element).len())?;
             if let Some(attribute) = self.attributes(element).iter().find(|attribute| *attribute.name == *name) {
-                return Ok(attribute.value.split_at_checked(language.len()).is_some_and(|(start, rest)| {
+                return Ok(self.value(attribute).split_at_checked(language.len()).is_some_and(|(start, rest)| {
                     start.eq_ignore_ascii_case(language) && (rest.is_empty() || rest.starts_with('-'))
                 }));
             }
@@ -94,18 +127,41 @@ impl Tree {
         Ok(false)
     }
 
+    /// The first of `ids` that has one of `names`, or else their end.
+    #[inline]
+    pub fn next_named(&self, ids: Range<NodeId>, names: &[&LocalName], allowance: &Allowance) -> Result<NodeId, Error> {
+        let mut nodes = self.nodes[widen(&ids)].iter();
+        let found = match *names {
+            [name] => nodes.position(|node| node.name == *name),
+            [one, other] => nodes.position(|node| node.name == *one || node.name == *other),
+            _ => nodes.position(|node| names.contains(&&node.name)),
+        };
+        let passed = found.unwrap_or(ids.len());
+        allowance.step(passed * names.len()).map(|()| ids.start + passed as NodeId)
+    }
+
     pub fn attributes(&self, id: NodeId) -> &[Attribute] {
         if self[id].is_element() { &self.attributes[widen(&self[id].span)] } else { &[] }
     }
 
     pub fn attribute(&self, id: NodeId, name: &LocalName) -> Option<&str> {
-        self.attributes(id).iter().find(|attribute| attribute.name == *name).map(|attribute| &*attribute.value)
+        self.attributes(id).iter().find(|attribute| attribute.name == *name).map(|attribute| self.value(attribute))
+    }
+
+    #[inline]
+    pub fn value(&self, attribute: &Attribute) -> &str {
+        self.strings.get(&attribute.value)
+    }
+
+    /// Supplies what the spans of the nodes are parts of.
+    pub fn with(self, attributes: Vec<Attribute>, strings: Strings) -> Self {
+        Self { attributes, strings, ..self }
     }
 
     /// All the text in a node, as it stands: XPath's string value.
     pub fn text(&self, id: NodeId) -> &str {
         match self[id].role {
-            Role::Comment | Role::Instruction => &self.comments[widen(&self[id].span)],
+            Role::Comment | Role::Instruction => self.strings.get(&self[id].span),
             _ => self.text_in(id..self[id].end),
         }
     }
@@ -133,45 +189,71 @@ pub struct TreeWriter {
 }
 
 impl TreeWriter {
-    /// Elements name their own as ranges of `attributes`. `nodes` and `text` are the sizes to expect.
-    pub fn new(attributes: Vec<Attribute>, nodes: usize, text: usize) -> Self {
+    /// `nodes` and `text` are the sizes to expect.
+    pub fn new(nodes: usize, text: usize) -> Self {
         let (nodes, text) = (Vec::with_capacity(nodes), String::with_capacity(text));
-        let tree = Tree { nodes, attributes, text, comments: String::new(), is_xml: false };
+        let tree = Tree { nodes, attributes: Vec::new(), text, strings: Strings::default(), is_xml: false };
         let mut writer = Self { tree, open: Tree::ROOT };
         writer.push(Role::Document, local_name!(""), 0..0);
         writer
     }
 
     pub fn for_xml() -> Self {
-        let mut writer = Self::new(Vec::new(), 0, 0);
+        let mut writer = Self::new(0, 0);
         writer.tree.is_xml = true;
         writer
     }
 
     /// Nodes and attributes.
+    #[inline]
     pub fn size(&self) -> usize {
         self.tree.nodes.len() + self.tree.attributes.len()
     }
 
-    /// Returns the range to open their element with.
-    pub fn add_attributes(&mut self, attributes: Vec<Attribute>) -> Range<u32> {
+    /// Returns the span to open their element with.
+    pub fn add_attributes(&mut self, attributes: Vec<Attribute>) -> Span {
         let start = self.tree.attributes.len() as u32;
         self.tree.attributes.extend(attributes);
         start..self.tree.attributes.len() as u32
     }
 
-    pub fn open(&mut self, role: Role, name: LocalName, attributes: Range<u32>) {
-        self.open = self.push(role, name, attributes);
+    pub fn add_string(&mut self, text: &str) -> Span {
+        self.tree.strings.add(text)
+    }
+
+    pub fn open(&mut self, role: Role, name: LocalName, span: Span) {
+        self.open = self.push(role, name, span);
+    }
+
+    /// Opens a node that was pushed before its parent was known.
+    #[inline]
+    pub fn adopt(&mut self, id: NodeId) {
+        self.node_mut(id).parent = self.open;
+        self.open = id;
     }
 
     pub fn close(&mut self) {
-        let end = self.tree.nodes.len() as NodeId;
-        let node = &mut self.tree.nodes[self.open as usize];
+        self.close_at(self.tree.nodes.len() as NodeId);
+    }
+
+    /// Ends what is open inside `parent` just before `end`, and says whether `parent` is open itself.
+    #[inline]
+    pub fn close_up_to(&mut self, parent: NodeId, end: NodeId) -> bool {
+        while self.open > parent {
+            self.close_at(end);
+        }
+        self.open == parent
+    }
+
+    #[inline]
+    fn close_at(&mut self, end: NodeId) {
+        let node = self.node_mut(self.open);
         node.end = end;
         self.open = node.parent;
     }
 
     /// Text that follows text joins its node.
+    #[inline]
     pub fn text(&mut self, text: &str) {
         if !self.tree.nodes.last().is_some_and(|last| last.role == Role::Text && last.parent == self.open) {
             self.push(Role::Text, local_name!(""), 0..0);
@@ -179,33 +261,44 @@ impl TreeWriter {
         self.tree.text.push_str(text);
     }
 
+    /// Text in a node of its own.
+    pub fn push_text(&mut self, text: &str) -> NodeId {
+        let id = self.push(Role::Text, local_name!(""), 0..0);
+        self.tree.text.push_str(text);
+        id
+    }
+
     pub fn comment(&mut self, text: &str) {
-        self.aside(Role::Comment, local_name!(""), text);
+        let text = self.add_string(text);
+        self.push(Role::Comment, local_name!(""), text);
     }
 
     pub fn instruction(&mut self, name: LocalName, text: &str) {
-        self.aside(Role::Instruction, name, text);
-    }
-
-    fn aside(&mut self, role: Role, name: LocalName, text: &str) {
-        let start = self.tree.comments.len() as u32;
-        self.tree.comments.push_str(text);
-        self.push(role, name, start..self.tree.comments.len() as u32);
+        let text = self.add_string(text);
+        self.push(Role::Instruction, name, text);
     }
 
     pub fn finish(mut self) -> Tree {
+        self.close_up_to(Tree::ROOT, self.tree.nodes.len() as NodeId);
         self.close();
         self.tree
     }
 
-    fn push(&mut self, role: Role, name: LocalName, span: Range<u32>) -> NodeId {
+    #[inline]
+    pub fn push(&mut self, role: Role, name: LocalName, span: Span) -> NodeId {
         let id = self.tree.nodes.len() as NodeId;
         let text_start = self.tree.text.len() as u32;
         self.tree.nodes.push(Node { role, name, parent: self.open, end: id + 1, text_start, span });
         id
     }
+
+    #[inline]
+    pub fn node_mut(&mut self, id: NodeId) -> &mut Node {
+        &mut self.tree.nodes[id as usize]
+    }
 }
 
-fn widen(span: &Range<u32>) -> Range<usize> {
+#[inline]
+fn widen(span: &Span) -> Range<usize> {
     span.start as usize..span.end as usize
 }

@@ -108,8 +108,8 @@ impl<'a> Builder<'a> {
         for attribute in tag.html_attributes().with_checks(false).flatten() {
             self.allowance.step(1)?;
             if self.writer.size() + attributes.len() <= MAX_NODES && seen.insert(attribute.key.0) {
-                let value = attribute_value(&attribute.value);
-                attributes.push(Attribute { name: attribute.key.0.into(), value: (*value).into() });
+                let value = self.writer.add_string(&attribute_value(&attribute.value));
+                attributes.push(Attribute { name: attribute.key.0.into(), value });
             }
         }
         if self.depth == MAX_DEPTH {

@@ -12,6 +12,9 @@ use super::{Allowance, Error, Match, Place};
 use dialect::{CasedName, Pattern};
 use element::View;
 
+/// How many nodes may be passed over between two looks at the clock.
+const LONGEST_SKIP: NodeId = 4096;
+
 #[derive(Clone, Debug)]
 pub struct Css {
     parts: Vec<Part>,
@@ -54,10 +57,21 @@ impl Css {
             .collect();
         let end = scans.iter().map(|scan| scan.end).max().unwrap_or(root);
         let (mut found, mut hits) = (Vec::new(), Vec::new());
-        for id in root..end {
-            if found.len() >= limit {
+        // If every part names its element, the nodes between such elements can be passed over.
+        let names: Option<Vec<_>> =
+            self.parts.iter().map(|part| Some(part.pattern.name.as_ref()?.within(tree))).collect();
+        let mut next = root;
+        while found.len() < limit {
+            let id = match &names {
+                Some(names) if scans.iter().all(|scan| scan.open.is_empty()) => {
+                    tree.next_named(next..end.min(next + LONGEST_SKIP), names, allowance)?
+                }
+                _ => next,
+            };
+            if id >= end {
                 break;
             }
+            next = id + 1;
             allowance.step(scans.len())?;
             for scan in &mut scans {
                 hits.extend(scan.visit(id, &mut caches[usize::from(scan.part.names_tbody)]));

@@ -104,7 +104,7 @@ fn element(found: &Match) -> Option<NodeId> {
 }
 
 fn attribute<'a>(tree: &'a Tree, id: NodeId, name: &str) -> Option<&'a str> {
-    tree.attributes(id).iter().find(|attribute| &*attribute.name == name).map(|attribute| &*attribute.value)
+    tree.attributes(id).iter().find(|attribute| &*attribute.name == name).map(|attribute| tree.value(attribute))
 }
 
 /// Puts all the values of a name where the form first has that name, or else at the end.

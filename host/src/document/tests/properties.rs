@@ -1,13 +1,10 @@
-use html5ever::tendril::TendrilSink;
-use html5ever::tree_builder::TreeBuilderOpts;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select as one_of;
 use proptest::test_runner::RngSeed;
-use scraper::{Html, HtmlTreeSink, Node};
 
+use super::reference::{outline, reference, reference_outline};
 use super::*;
-use crate::document::tree::Role;
 
 fn words(list: &'static str) -> impl Strategy<Value = String> + Clone {
     one_of(list.split('|').map(String::from).collect::<Vec<_>>())
@@ -72,46 +69,6 @@ fn twins() -> impl Strategy<Value = (String, String)> {
     })
 }
 
-fn reference(source: &str) -> Html {
-    let tree_builder = TreeBuilderOpts { scripting_enabled: false, ..Default::default() };
-    let options = html5ever::ParseOpts { tree_builder, ..Default::default() };
-    html5ever::parse_document(HtmlTreeSink::new(Html::new_document()), options).one(source)
-}
-
-/// Each node's depth and content, in document order.
-fn outline(tree: &Tree) -> Vec<(usize, String)> {
-    let describe = |id| match tree[id].role {
-        Role::Text => format!("text {}", tree.text(id)),
-        Role::Comment => format!("comment {}", tree.text(id)),
-        _ => describe_element(&tree[id].name, tree.attributes(id).iter().map(|each| (&*each.name, &*each.value))),
-    };
-    let depth =
-        |id| std::iter::successors(Some(id), |id| Some(tree[*id].parent)).take_while(|id| *id != Tree::ROOT).count();
-    (1..tree[Tree::ROOT].end).map(|id| (depth(id), describe(id))).collect()
-}
-
-fn reference_outline(page: &Html) -> Vec<(usize, String)> {
-    let mut outline: Vec<(usize, String)> = Vec::new();
-    for node in page.tree.root().descendants() {
-        let description = match node.value() {
-            Node::Text(text) if node.prev_sibling().is_some_and(|before| before.value().is_text()) => {
-                outline.last_mut().unwrap().1.push_str(text);
-                continue;
-            }
-            Node::Text(text) => format!("text {}", &**text),
-            Node::Comment(text) => format!("comment {}", &**text),
-            Node::Element(element) => describe_element(element.name(), element.attrs()),
-            _ => continue,
-        };
-        outline.push((node.ancestors().filter(|ancestor| !ancestor.value().is_fragment()).count(), description));
-    }
-    outline
-}
-
-fn describe_element<'a>(name: &str, attributes: impl Iterator<Item = (&'a str, &'a str)>) -> String {
-    format!("{name} {:?}", attributes.collect::<std::collections::BTreeMap<_, _>>())
-}
-
 fn exercise(page: &Document, query: &Query) {
     for found in page.select(&Match::PAGE, query, 20, &ample()).unwrap().iter().chain([&Match::PAGE]) {
         page.select(found, query, 20, &ample()).unwrap();
@@ -128,11 +85,9 @@ proptest! {
 
     #[test]
     fn the_tree_equals_scrapers(
-        padding in 1900..2048_usize,
         source in soup("div|p|a|b|i|li|table|tr|td|tbody|col|br|select|option|form|svg|math|body|html|template|title|script"),
     ) {
-        let source = format!("<!--{}-->{source}", " ".repeat(padding));
-        prop_assert_eq!(outline(&html::parse(&source, &ample()).unwrap()), reference_outline(&reference(&source)));
+        prop_assert_eq!(outline(&source), reference_outline(&source));
     }
 
     #[test]

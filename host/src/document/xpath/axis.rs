@@ -46,7 +46,7 @@ impl Item {
 
     /// XPath's string value.
     pub fn text(self, tree: &Tree) -> &str {
-        self.as_attribute(tree).map_or_else(|| tree.text(self.id()), |attribute| &attribute.value)
+        self.as_attribute(tree).map_or_else(|| tree.text(self.id()), |attribute| tree.value(attribute))
     }
 
     pub fn name(self, tree: &Tree) -> &str {
