@@ -14,15 +14,17 @@ mod hooks;
 mod item;
 mod node;
 mod page;
+mod redis;
 mod request;
 mod runtime;
 mod settings;
+pub mod state;
 mod text;
 
 mod bindings {
     wit_bindgen::generate!({ path: "../../wit", world: "spider" });
 
-    pub use self::silkpen::spider::{context, crawl, page, query};
+    pub use self::silkpen::spider::{context, crawl, page, query, redis, state};
 }
 
 pub use anyhow::{Context, Error, Result, anyhow, bail, ensure};
@@ -41,6 +43,7 @@ pub use crate::hooks::{Attempt, Failure};
 pub use crate::item::{Item, Record, emit};
 pub use crate::node::{Node, Search};
 pub use crate::page::{Page, SitemapEntry};
+pub use crate::redis::{Argument, FromReply, Json, Redis, Reply, Value as RedisValue, redis};
 pub use crate::request::{Request, follow, step};
 pub use crate::text::{Trimmed, Url};
 
@@ -51,6 +54,7 @@ pub mod prelude {
 
     pub use crate::{Attempt, Error, Failure, Item, Node, Page, Request, Result};
     pub use crate::{Date, DateTime, Decimal, Time, Timestamp, Trimmed, Url, clean};
+    pub use crate::{Json, Redis, redis, state};
     pub use crate::{anyhow, bail, emit, ensure, error, follow, info, log, spider, step};
     pub use crate::{now, random_bytes, run_id, run_start, session};
 }
@@ -69,6 +73,10 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust-sdk.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/state.md")]
+struct State;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/from-scrapy.md")]

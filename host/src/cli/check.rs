@@ -45,6 +45,7 @@ impl Check {
                 if let Some(Proxying { source: ProxySource::Pool(pool), .. }) = &checked.config.proxy {
                     tell(&format!("{name}: {}", printable(&secrets.hide(&describe_pool(pool).await?))));
                 }
+                checked.plugin.redis.check().await?;
                 anyhow::Ok(checked)
             };
             match checked.await {

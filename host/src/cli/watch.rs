@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::config::{Component, HIDDEN, Override, Project, SpiderConfig, Usage};
+use crate::config::{Component, HIDDEN, Override, Project, ReservedKeys, SpiderConfig, Usage};
 
 /// Polling sees the same on every file system. A change counts once it has stood still for one period, so that a
 /// file which is being copied is seldom read.
@@ -33,6 +33,7 @@ pub struct Watch {
     files: BTreeMap<PathBuf, Stamp>,
     /// What each spider's last wish was made of.
     told: BTreeMap<String, (String, [Stamp; 3])>,
+    reserved: ReservedKeys,
 }
 
 impl Watch {
@@ -42,8 +43,8 @@ impl Watch {
         wanted: Vec<String>,
         overrides: Vec<Override>,
     ) -> Result<(Self, Vec<(String, Wish)>), Usage> {
-        let (components, files, told) = Default::default();
-        let mut watch = Self { root: root.to_owned(), wanted, overrides, components, files, told };
+        let (components, files, told, reserved) = Default::default();
+        let mut watch = Self { root: root.to_owned(), wanted, overrides, components, files, told, reserved };
         watch.files = watch.survey();
         let project = Project::open(root)?;
         let wishes = watch.news(project.load(&project.spiders(&watch.wanted)?, &watch.overrides));
@@ -74,7 +75,10 @@ impl Watch {
         self.components =
             configs.iter().filter_map(|(_, config)| Some(component(config.as_ref().ok()?)?.to_owned())).collect();
         let mut wishes = Vec::new();
-        for (name, config) in configs {
+        for (name, mut config) in configs {
+            if let Ok(config) = &mut config {
+                self.reserved.adopt(config);
+            }
             let file = config.as_ref().ok().and_then(component).map(stamp);
             // The effective config hides secrets, so a change to one of those shows only in its file's stamp.
             let own = self.root.join(format!("plugins/{name}.toml"));

@@ -1,5 +1,6 @@
 //! The checked, immutable configs that the rest of the host reads.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -7,7 +8,8 @@ use regex::Regex;
 use reqwest::header::{HeaderMap, HeaderValue};
 use url::{Host, Url};
 
-use super::{Proxying, Secrets};
+use super::{Proxying, ReservedKeys, Secrets};
+use crate::redis_server::RedisServer;
 
 /// Everything that one spider runs with. Paths are already joined to the project's folder.
 #[derive(Debug, Clone)]
@@ -25,6 +27,9 @@ pub struct SpiderConfig {
     pub proxy: Option<Proxying>,
     pub schedule: super::Schedule,
     pub feed: super::Feeding,
+    /// The connections that the spider may use, by name.
+    pub redis: BTreeMap<String, RedisServer>,
+    pub reserved_keys: ReservedKeys,
     pub limits: Limits,
     pub log: Log,
     pub outputs: Vec<Output>,
@@ -108,7 +113,7 @@ pub struct Limits {
     pub memory: usize,
     /// A call's time, with what the host does on its behalf.
     pub time: Duration,
-    /// The bytes of items and requests that one call may produce.
+    /// The bytes of items, requests, state and Redis commands that one call may produce.
     pub output: usize,
     /// The bytes that one call may log.
     pub log: usize,

@@ -107,6 +107,7 @@ impl Project {
             }
         }
         claims::refuse_shared_files(&mut drafts);
+        super::redis::reserve_keys(&mut drafts);
         results.extend(drafts.into_iter().map(|draft| (draft.config.name.clone(), draft.finish())));
         Ok(results)
     }

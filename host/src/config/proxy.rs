@@ -145,7 +145,7 @@ pub fn mask(tree: &mut Node) {
     }
 }
 
-fn masked(text: &str) -> String {
+pub fn masked(text: &str) -> String {
     let (scheme, rest) = split_scheme(text.trim());
     let scheme = scheme.map(|scheme| format!("{scheme}://")).unwrap_or_default();
     match (rest.rsplit_once('@'), rest.match_indices(':').nth(1)) {

@@ -103,7 +103,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn parse<T>(&self, key: &str, node: &Node, parse: impl Fn(&str) -> Parsed<T>) -> Option<T> {
+    pub fn parse<T>(&self, key: &str, node: &Node, parse: impl Fn(&str) -> Parsed<T>) -> Option<T> {
         let complain = |why: String| {
             let written = node.written(&|text| hide_passwords(text).into_owned());
             let shown = written.as_str().map_or_else(|| written.to_string(), |text| format!("{text:?}"));

@@ -45,6 +45,7 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
     let mut findings = RefCell::new(Findings::default());
     let from_environment = environment::expand(&mut tree, lookup, &mut findings.get_mut().report);
     proxy::mask(&mut tree);
+    super::redis::mask(&mut tree);
     let reader = Reader::new(&tree, &findings);
 
     let component = reader.optional("component", word).unwrap_or_else(|| format!("{name}.wasm"));
@@ -77,6 +78,8 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
         proxy: proxy::read(&reader),
         schedule: schedule::schedule(&reader),
         feed,
+        redis: super::redis::read(&reader),
+        reserved_keys: Default::default(),
         limits: limits(&reader),
         log: log(&reader),
         outputs,

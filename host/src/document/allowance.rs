@@ -31,6 +31,11 @@ impl Allowance {
         self.scan(bytes)
     }
 
+    /// The bytes that are left.
+    pub fn room(&self) -> usize {
+        self.bytes.get()
+    }
+
     /// Looks at the clock.
     pub fn check(&self) -> Result<(), Error> {
         if Instant::now() >= self.deadline {

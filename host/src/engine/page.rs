@@ -13,7 +13,7 @@ use url::Url;
 use super::batch::Rider;
 use super::frontier::{self, Parent};
 use super::run::Run;
-use super::state::Reader;
+use super::state::{self, Reader};
 use super::{fingerprint, message, sitemap};
 use crate::document::Kind;
 use crate::fetch::{Prepare, Response};
@@ -177,16 +177,7 @@ impl Job {
                 format!("its requests would take the queue past {} (`limits.queue`)", ByteSize(config.limits.queue));
             return Err(Problem::new(Reason::QueueFull, message));
         }
-        let weight = |(key, value): &(String, Option<String>)| {
-            value.as_ref().map_or(0, |value| (key.len() + value.len()) as u64)
-        };
-        let (read, written): (u64, u64) =
-            (harvest.reads.iter().map(weight).sum(), harvest.writes.iter().map(weight).sum());
-        if written > read && run.state_bytes.load(Ordering::Relaxed) + written - read > config.limits.state {
-            let message =
-                format!("it would take the saved state past {} (`limits.state`)", ByteSize(config.limits.state));
-            return Err(Problem::new(Reason::StateFull, message));
-        }
+        state::check_room(run, &harvest)?;
         if let Some((query, url)) = effects.unmatched.zip(page).filter(|_| harvest.items.is_empty()) {
             run.clues.lock().unmatched.get_or_insert_with(|| (shortened(&query, 200).into_owned(), url.to_string()));
         }

@@ -8,9 +8,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+use bytesize::ByteSize;
 use foldhash::HashMap;
 
 use super::run::Run;
+use crate::problem::{Problem, Reason};
 use crate::sandbox::{Recall, Unreachable};
 use crate::store::Harvest;
 
@@ -56,6 +58,34 @@ impl Unsettled {
             }
         }
     }
+}
+
+/// Refuses writes that would grow the state past its limit. It may block.
+pub fn check_room(run: &Arc<Run>, Harvest { reads, writes, .. }: &Harvest) -> Result<(), Problem> {
+    let limits = &run.spider.config.limits;
+    let weight = |key: &str, value: &Option<String>| value.as_ref().map_or(0, |value| (key.len() + value.len()) as u64);
+    let written: u64 = writes.iter().map(|(key, value)| weight(key, value)).sum();
+    let mut room = limits.state.saturating_sub(run.state_bytes.load(Ordering::Relaxed));
+    if written <= room {
+        return Ok(());
+    }
+    // Only this near the limit is it worth asking what the writes replace.
+    let reads: HashMap<_, _> = reads.iter().map(|(key, value)| (key, value)).collect();
+    let (reader, deadline) = (Reader::new(run), Instant::now() + limits.time);
+    for (key, _) in writes {
+        room += match reads.get(key).map_or_else(|| reader.recall(key, deadline), |read| Ok((*read).clone())) {
+            Ok(replaced) => weight(key, &replaced),
+            Err(Unreachable) if reader.was_cut_off() => {
+                return Err(Problem::new(Reason::NotNow, "the store is out of reach"));
+            }
+            Err(Unreachable) => break,
+        };
+        if written <= room {
+            return Ok(());
+        }
+    }
+    let message = format!("it would take the saved state past {} (`limits.state`)", ByteSize(limits.state));
+    Err(Problem::new(Reason::StateFull, message))
 }
 
 /// One call's way to the state.

@@ -210,7 +210,10 @@ impl Call {
         let limit = self.plugin.config.limits.output;
         self.effects.bytes += bytes;
         if self.effects.bytes > limit {
-            bail!("it produced more than {} of items and requests (`limits.output`)", bytesize::ByteSize(limit as u64));
+            bail!(
+                "it produced more than {} of items, requests, state and Redis commands (`limits.output`)",
+                bytesize::ByteSize(limit as u64)
+            );
         }
         Ok(())
     }

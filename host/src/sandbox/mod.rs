@@ -8,6 +8,7 @@ mod follows;
 mod hooks;
 mod imports;
 mod limiter;
+mod redis;
 mod runtime;
 mod state;
 
@@ -29,6 +30,7 @@ pub use follows::fetchable;
 pub use runtime::{Sandbox, THREAD_STACK};
 pub use state::{Recall, Unreachable};
 
+use self::redis::Connections;
 use self::runtime::Compiled;
 use crate::config::{Component, SpiderConfig, Usage};
 use crate::document::{Query, QueryError};
@@ -44,6 +46,7 @@ pub struct Plugin {
     config: Arc<SpiderConfig>,
     description: Description,
     logs: Logs,
+    pub redis: Connections,
     queries: Mutex<HashMap<String, Arc<Query>>>,
     is_frozen: AtomicBool,
 }
@@ -69,6 +72,7 @@ impl Plugin {
                 config: config.clone(),
                 description,
                 logs: logs.clone(),
+                redis: Connections::new(&config, sandbox.runtime.clone()),
                 queries: Mutex::default(),
                 is_frozen: AtomicBool::new(false),
             })

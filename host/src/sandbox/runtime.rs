@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use parking_lot::Mutex;
+use tokio::runtime::Handle;
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Cache, CacheConfig, Config, Enabled, Engine, PoolingAllocationConfig};
 use xxhash_rust::xxh3::xxh3_128;
@@ -25,6 +26,8 @@ const PACKAGE: &str = "silkpen:spider/";
 
 pub struct Sandbox {
     linker: Linker<Call>,
+    /// Where calls wait for Redis.
+    pub(super) runtime: Handle,
     /// Configs that name the same component share its code, which is immutable.
     compiled: Mutex<HashMap<u128, Weak<Compiled>>>,
 }
@@ -44,7 +47,7 @@ impl Sandbox {
         })?;
         let mut linker = Linker::new(&engine);
         Spider::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
-        Ok(Self { linker, compiled: Mutex::default() })
+        Ok(Self { linker, runtime: Handle::current(), compiled: Mutex::default() })
     }
 
     /// Also returns a hash of the component.
