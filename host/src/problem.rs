@@ -40,6 +40,8 @@ pub enum Reason {
     QueueFull,
     StateFull,
     BadMessage,
+    /// An output can never take this item.
+    Rejected,
     Robots,
     OffSite,
     Denied,
@@ -73,7 +75,7 @@ impl Reason {
             }
             NotNow => Fate::Postpone,
             Status(_) | Tls | TooLarge | Redirects | PrivateAddress | SessionExpired | OutOfScope | Callback
-            | QueueFull | StateFull | BadMessage => Fate::Fail,
+            | QueueFull | StateFull | BadMessage | Rejected => Fate::Fail,
             Robots | OffSite | Denied | NotAllowed | TooDeep | Malformed | Binary | Duplicate | MaxPages | RunTime
             | Reset => Fate::Skip,
         }
@@ -107,6 +109,7 @@ impl Reason {
             Self::Binary => "binary",
             Self::Duplicate => "duplicate",
             Self::MaxPages => "max-pages",
+            Self::Rejected => "rejected",
             Self::Reset => "reset",
             Self::BadMessage => "bad-message",
             Self::StateFull => "state-full",

@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use url::Url;
 
 use crate::observe::shortened;
+use crate::store::Item;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Task {
@@ -40,6 +41,8 @@ pub struct Task {
 pub enum Work {
     Start,
     Step,
+    /// An item that an output has set aside, to be given to it again.
+    Deliver(Box<Item>),
     Fetch(Box<Request>),
     /// A pushed message that was set aside, to be read again.
     Message(Body),
@@ -85,7 +88,7 @@ impl Task {
     pub fn request(&self) -> Option<&Request> {
         match &self.work {
             Work::Fetch(request) => Some(request),
-            Work::Start | Work::Step | Work::Message(_) => None,
+            Work::Start | Work::Step | Work::Deliver(_) | Work::Message(_) => None,
         }
     }
 
@@ -94,6 +97,7 @@ impl Task {
         match &self.work {
             Work::Start => "start",
             Work::Step => &self.callback,
+            Work::Deliver(item) => &item.json[..item.json.floor_char_boundary(2000)],
             Work::Fetch(request) => request.url.as_str(),
             Work::Message(Body::Text(text)) => &text[..text.floor_char_boundary(2000)],
             Work::Message(Body::Base64(_)) => "a pushed message",

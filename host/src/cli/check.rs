@@ -33,7 +33,7 @@ impl Check {
         for (name, config) in project.load(&project.spiders(&self.names)?, &self.overrides.set) {
             let secrets = config.as_ref().map(|config| config.secrets.clone()).unwrap_or_default();
             let checked = async {
-                let checked = host.check(Arc::new(config?), None).await?;
+                let checked = host.check(Arc::new(config?), None).await?.reach_outputs().await?;
                 if let Some(home) = &checked.config.store {
                     for warning in redis_server::warnings(home, &name).await? {
                         tell(&format!("{name}: warning: {}", printable(&secrets.hide(&warning))));

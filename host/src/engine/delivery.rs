@@ -1,19 +1,21 @@
 //! Moves items from the outbox to the outputs, each at its own pace.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
-use super::Ending;
+use super::{Ending, Mode};
 use crate::config::{self, Secrets, SpiderConfig};
-use crate::observe::{Logs, log};
+use crate::observe::{Logs, log, shortened};
 use crate::output::{self, Closed, Output};
+use crate::problem::Reason;
 use crate::schema::ItemType;
-use crate::store::{Cursor, Pending, Store};
+use crate::store::{Cursor, Failure, Item, Pending, Store};
+use crate::task::{Task, Work};
 
 /// The most that is delivered at once. A torn file is mended from the same batch, so this may never shrink.
 const BATCH: usize = 4 << 20;
@@ -23,6 +25,8 @@ const LINGER: Duration = Duration::from_millis(100);
 /// How often a last delivery looks whether another host has let go of an output.
 const BUSY_POLL: Duration = Duration::from_millis(25);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
+/// How long `--once` keeps trying a server at the end.
+const PATIENCE: Duration = Duration::from_secs(12);
 
 pub struct Delivery {
     couriers: Vec<Arc<Courier>>,
@@ -60,7 +64,7 @@ pub fn failing(output: &str) -> String {
 }
 
 impl Delivery {
-    /// Delivers what an earlier process left, and so finds an unusable output before anything is fetched.
+    /// Delivers what an earlier process left, and so finds an unusable file before anything is fetched.
     pub async fn start(
         config: &SpiderConfig,
         declared: &[ItemType],
@@ -83,7 +87,9 @@ impl Delivery {
                 woken: Notify::new(),
                 trouble: Mutex::default(),
             });
-            if let Some(Ending::Undelivered(message)) = courier.catch_up(Busy::Leave).await {
+            if courier.output.is_remote() {
+                courier.woken.notify_one();
+            } else if let Some(Ending::Undelivered(message)) = courier.catch_up(Busy::Leave).await {
                 anyhow::bail!(message);
             }
             tasks.spawn(courier.clone().keep_up());
@@ -101,13 +107,22 @@ impl Delivery {
         self.couriers.iter().find_map(|courier| courier.trouble.lock().clone())
     }
 
-    /// Gives each output one chance to catch up.
-    pub async fn flush(&self) -> Option<Ending> {
-        for courier in &self.couriers {
-            if courier.catch_up(Busy::Wait).await.is_some() {
-                courier.woken.notify_one();
+    /// Has each output catch up. One that fails gets no second chance, unless it is a server and the host is about to
+    /// exit.
+    pub async fn flush(&self, mode: Mode) -> Option<Ending> {
+        let flush = |courier: Arc<Courier>| async move {
+            let patience = if mode == Mode::Once && courier.output.is_remote() { PATIENCE } else { Duration::ZERO };
+            let began = Instant::now();
+            while courier.catch_up(Busy::Wait).await.is_some() {
+                if began.elapsed() >= patience {
+                    return courier.woken.notify_one();
+                }
+                tokio::time::sleep(LINGER * 5).await;
             }
-        }
+        };
+        // A host that stays up doesn't keep its next run waiting for an output that is known to be down.
+        let couriers = self.couriers.iter().filter(|courier| mode == Mode::Once || courier.trouble.lock().is_none());
+        couriers.cloned().map(flush).collect::<JoinSet<_>>().join_all().await;
         self.trouble()
     }
 }
@@ -162,28 +177,46 @@ impl Courier {
                 };
             let is_last = items.iter().map(|(_, item)| item.json.len()).sum::<usize>() < BATCH;
             let end = items.last().map_or(cursor.position, |(position, _)| *position);
-            let takes = |kind: &String| self.config.takes(kind) && !self.passed_over.contains(kind);
-            let (positions, items): (Vec<_>, Vec<_>) = items.into_iter().filter(|(_, item)| takes(&item.kind)).unzip();
+            let (positions, items): (Vec<_>, Vec<_>) = items.into_iter().filter(|(_, item)| self.takes(item)).unzip();
 
-            let output = self.output.clone();
+            let (output, mark) = (self.output.clone(), cursor.mark.clone());
             let write = move || {
-                cursor.mark.filter(|_| is_abandoned).map(|mark| output.abandon(mark)).transpose()?;
-                output.write(&items, cursor.mark)
+                mark.as_deref().filter(|_| is_abandoned).map(|mark| output.abandon(mark)).transpose()?;
+                let mut written = output.write(&items, mark.as_deref())?;
+                let rejected: Vec<_> = written.rejected.drain(..).map(|(at, why)| (items[at].clone(), why)).collect();
+                anyhow::Ok((written, rejected))
             };
-            let written = tokio::task::spawn_blocking(write).await??;
+            let (written, rejected) = tokio::task::spawn_blocking(write).await??;
             let is_whole = written.items == positions.len();
             let position = if is_whole {
                 end
             } else {
                 written.items.checked_sub(1).map_or(cursor.position, |last| positions[last])
             };
-            self.store.acknowledge(&self.config.name, Cursor { position, mark: written.mark }).await?;
             // A file whose mark has only now been set may still lack its header.
             let is_settled =
                 !positions.is_empty() || written.mark == cursor.mark || std::mem::replace(&mut was_idle, true);
+            let rejected = rejected.into_iter().map(|(item, why)| self.set_aside(item, &why)).collect();
+            self.store.acknowledge(&self.config.name, Cursor { position, mark: written.mark }, rejected).await?;
             if is_whole && is_last && is_settled {
                 return Ok(());
             }
         }
+    }
+
+    fn takes(&self, item: &Item) -> bool {
+        match &item.label.only {
+            Some(output) => *output == self.config.name,
+            None => self.config.takes(&item.kind) && !self.passed_over.contains(&item.kind),
+        }
+    }
+
+    fn set_aside(&self, mut item: Item, why: &str) -> Failure {
+        let (name, reason) = (&self.config.name, Reason::Rejected);
+        let message =
+            format!("output {name} can't take a {} item: {}", item.kind, shortened(&self.secrets.hide(why), 1000));
+        log!(self.logs, "errors", reason = &*reason.label(), item = &*shortened(&item.json, 300), "{message}");
+        item.label.only = Some(name.clone());
+        Failure { reason, message, task: Task::new(Work::Deliver(Box::new(item)), "").encode() }
     }
 }

@@ -47,7 +47,7 @@ pub fn start_urls(config: &SpiderConfig) -> Vec<Url> {
 /// The entry that opens a run. A run that is resumed with other start URLs gets these too.
 pub fn start(config: &SpiderConfig) -> Entry {
     let (fingerprint, task) = (Some(fingerprint::of_start(&start_urls(config))), Task::new(Work::Start, "").encode());
-    Entry { lane: Entry::STEPS.to_owned(), priority: 0, fingerprint, due: None, task }
+    Entry { fingerprint, task, ..Entry::step() }
 }
 
 impl Frontier {

@@ -93,6 +93,21 @@ pub struct Spider {
     _feeding: DropGuard,
 }
 
+impl Checked {
+    /// Tries the outputs that are servers.
+    pub async fn reach_outputs(self) -> Result<Self> {
+        let reach = move || {
+            for (output, config) in
+                self.outputs.iter().zip(&self.config.outputs).filter(|(output, _)| output.is_remote())
+            {
+                output.check().with_context(|| delivery::failing(&config.name))?;
+            }
+            Ok(self)
+        };
+        tokio::task::spawn_blocking(reach).await?
+    }
+}
+
 impl Host {
     pub fn new() -> Result<Arc<Self>> {
         Ok(Arc::new(Self { sandbox: Sandbox::new()?, network: Network::default(), warned: Mutex::default() }))
@@ -111,7 +126,9 @@ impl Host {
             }
             let open = |output: &crate::config::Output| {
                 let opened = output::open(output, &plugin.description().items)?;
-                opened.check().with_context(|| delivery::failing(&output.name))?;
+                if !opened.is_remote() {
+                    opened.check().with_context(|| delivery::failing(&output.name))?;
+                }
                 Ok(opened)
             };
             let outputs = config.outputs.iter().map(open).collect::<Result<_>>()?;
@@ -224,7 +241,7 @@ impl Spider {
         loop {
             let halt = run.drive(stop).await?;
             let trouble = tokio::select! {
-                trouble = self.delivery.flush() => trouble,
+                trouble = self.delivery.flush(self.mode) => trouble,
                 () = after(stop, LAST_DELIVERY) => return Ok(Ending::Interrupted),
             };
             let cut = match (halt, trouble) {

@@ -34,6 +34,11 @@ pub fn begin(run: &Arc<Run>, lease: Lease) {
             return run.finished.push(Commit { lease, end, harvest: Harvest::default() }, Rider::default());
         }
     };
+    if let Work::Deliver(item) = task.work {
+        let (end, harvest) =
+            (End::Done { landing: None, errand: None }, Harvest { items: vec![*item], ..Harvest::default() });
+        return run.finished.push(Commit { lease, end, harvest }, Rider::default());
+    }
     let job = Job { run: run.clone(), lease: Some(lease), task, login_goes_on: false };
     let mut job = Box::pin(run.abandon.clone().run_until_cancelled_owned(job.fetch()));
     // Spawned tasks begin in no fixed order. One poll here gives each its place in its host's line, by priority.
@@ -161,6 +166,9 @@ impl Job {
         let parent = Parent { page, session: &task.session, depth: task.depth + u32::from(page.is_some()), login };
         let (reads, writes) = (effects.reads.into_iter().collect(), effects.writes.into_iter().collect());
         let mut harvest = Harvest { items: effects.items, reads, writes, ..Harvest::default() };
+        for item in &mut harvest.items {
+            item.label = run.label();
+        }
         let mut login_goes_on = false;
         for follow in effects.follows {
             let depth = if follow.is_sideways { task.depth } else { parent.depth };

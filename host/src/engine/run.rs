@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -17,7 +18,7 @@ use super::{Ending, Mode, Spider, page};
 use crate::memory::Pool;
 use crate::observe::Clues;
 use crate::problem::Reason;
-use crate::store::{Commit, Grant, Opened, Verdict, Want};
+use crate::store::{Commit, Grant, Label, Opened, Verdict, Want};
 
 /// Leases out for each request that may be in flight. The spare ones keep the fetcher and the callbacks busy
 /// while a commit is under way.
@@ -48,6 +49,9 @@ pub struct Run {
     /// Gives up the leases that are out. Their tasks stay in the queue.
     pub abandon: CancellationToken,
     deadline: Option<Instant>,
+    /// An item's id is this plus the count of those before it.
+    first_id: u128,
+    labelled: AtomicU64,
 }
 
 /// Why the loop returned.
@@ -77,8 +81,16 @@ impl Run {
             clues: Mutex::default(),
             abandon: CancellationToken::new(),
             deadline: spider.config.limits.run_time.map(|limit| Instant::now() + limit),
+            first_id: (Timestamp::now().as_millisecond() as u128) << 80
+                | u128::from(getrandom::u64().unwrap_or_else(|_| fastrand::u64(..))) << 15,
+            labelled: AtomicU64::new(0),
             spider,
         })
+    }
+
+    pub fn label(&self) -> Label {
+        let id = self.first_id + u128::from(self.labelled.fetch_add(1, Ordering::Relaxed));
+        Label { id: format!("{id:032x}"), run: self.opened.id, run_started: self.opened.started, only: None }
     }
 
     pub fn clues(&self) -> Clues {

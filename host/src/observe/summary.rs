@@ -55,12 +55,15 @@ pub fn account(counts: &Counts, clues: &Clues) -> Vec<String> {
     let mut lines = vec![requests];
     lines.extend(clues.retry.iter().filter(|_| counts.pending() > 0).map(|retry| format!("  last retry: {retry}")));
     for (group, what) in
-        [(Group::Failed, "failed"), (Group::Skipped, "skipped"), (Group::FailedSteps, "failed without a page")]
+        [(Group::Failed, "failed"), (Group::Skipped, "skipped"), (Group::FailedSteps, "failed besides")]
     {
         for (reason, amount) in counts.details(group) {
             let example = clues.examples.get(reason).map(|example| format!(" ({example})")).unwrap_or_default();
             lines.push(format!("  {} {what}: {reason}{example}", number(amount)));
         }
+    }
+    if counts.total(Group::Unchanged) > 0 {
+        lines.push(format!("{} left out as unchanged", counted(counts.total(Group::Unchanged), "item")));
     }
     let links: Vec<_> =
         counts.details(Group::Links).map(|(reason, amount)| format!("{} {reason}", number(amount))).collect();
@@ -74,7 +77,7 @@ pub fn account(counts: &Counts, clues: &Clues) -> Vec<String> {
 
 /// Why a run gave no items, if it gave none.
 pub fn likely_cause(counts: &Counts, clues: &Clues) -> Option<String> {
-    if counts.total(Group::Items) > 0 {
+    if counts.total(Group::Items) + counts.total(Group::Unchanged) > 0 {
         return None;
     }
     let done = counts.total(Group::Done);

@@ -62,7 +62,8 @@ impl Output for FileOutput {
         Ok(())
     }
 
-    fn abandon(&self, mark: u64) -> Result<()> {
+    fn abandon(&self, mark: &str) -> Result<()> {
+        let mark = mark.parse()?;
         let file = match File::options().read(true).write(true).open(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
             opened => opened?,
@@ -77,7 +78,9 @@ impl Output for FileOutput {
         Ok(())
     }
 
-    fn write(&self, items: &[Item], mark: Option<u64>) -> Result<Written> {
+    fn write(&self, items: &[Item], mark: Option<&str>) -> Result<Written> {
+        let mark: Option<u64> = mark.map(str::parse).transpose()?;
+        let written = |items, length: u64| Written { items, mark: Some(length.to_string()), rejected: Vec::new() };
         // Opened for each batch, so that a file which is moved away is begun anew.
         if let Some(folder) = self.path.parent() {
             std::fs::create_dir_all(folder)?;
@@ -87,7 +90,7 @@ impl Output for FileOutput {
         let length = file.metadata()?.len();
         // The store must know where a write begins before it does.
         let Some(mark) = mark.filter(|mark| *mark <= length) else {
-            return Ok(Written { items: 0, mark: Some(length) });
+            return Ok(written(0, length));
         };
 
         let (bytes, ends) = self.continuation(&file, mark, items)?;
@@ -95,9 +98,9 @@ impl Output for FileOutput {
         let common = tail.iter().zip(&bytes).take_while(|(theirs, ours)| theirs == ours).count();
         let written = if common == tail.len() {
             file.write_all(&bytes[common..])?;
-            Written { items: items.len(), mark: Some(mark + bytes.len() as u64) }
+            written(items.len(), mark + bytes.len() as u64)
         } else {
-            Written { items: ends.partition_point(|end| *end <= common), mark: Some(length) }
+            written(ends.partition_point(|end| *end <= common), length)
         };
         // The outbox lets go of these items next, so even a power cut must not take them.
         if written.items > 0 {
@@ -123,16 +126,21 @@ mod tests {
     fn items(titles: &[&str]) -> Vec<Item> {
         titles
             .iter()
-            .map(|title| Item { kind: "Page".into(), json: serde_json::json!({ "title": title }).to_string() })
+            .map(|title| Item {
+                kind: "Page".into(),
+                json: serde_json::json!({ "title": title }).to_string(),
+                ..Item::default()
+            })
             .collect()
     }
 
-    fn deliver(output: &FileOutput, mut items: &[Item], mut mark: Option<u64>) -> Option<u64> {
+    fn deliver(output: &FileOutput, mut items: &[Item], mark: Option<u64>) -> Option<u64> {
+        let mut mark = mark.map(|mark| mark.to_string());
         while !items.is_empty() {
-            let written = output.write(items, mark).unwrap();
+            let written = output.write(items, mark.as_deref()).unwrap();
             (items, mark) = (&items[written.items..], written.mark);
         }
-        mark
+        mark.map(|mark| mark.parse().unwrap())
     }
 
     #[test]
@@ -167,7 +175,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let output = FileOutput::new(folder.path().join("out"), Layout::JsonLines);
         fs::write(&output.path, "old\nwhole\n{\"tit").unwrap();
-        output.abandon(4).unwrap();
+        output.abandon("4").unwrap();
         deliver(&output, &items(&["b"]), Some(4));
         assert_eq!(fs::read_to_string(&output.path).unwrap(), "old\nwhole\n{\"title\":\"b\"}\n");
     }

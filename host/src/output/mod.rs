@@ -14,26 +14,34 @@ use crate::config::{self, Destination, Format, Usage};
 use crate::schema::ItemType;
 use crate::store::Item;
 
-/// Its methods may block.
+/// Its methods run on threads that may block, and from which `Handle::block_on` works.
 pub trait Output: Send + Sync {
-    /// Finds what would stop the first write, without changing anything.
+    /// Whether it is a server. One that is down at the start or at the end may well be back in a moment.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    /// Finds what would stop the first write, without changing anything. Only `silkpen check` asks a remote one.
     fn check(&self) -> Result<()>;
 
-    /// Writes a batch, or its beginning. `mark` is what the last acknowledged write returned. After a crash the
-    /// same items come again with the same mark, perhaps with more behind them.
-    fn write(&self, items: &[Item], mark: Option<u64>) -> Result<Written>;
+    /// Writes a batch, or its beginning, and gives up within about 15 seconds if it gets nowhere. An error means that
+    /// the batch is to come again. `mark` is what the last acknowledged write returned. After a crash the same items
+    /// come again with the same mark, perhaps with more behind them.
+    fn write(&self, items: &[Item], mark: Option<&str>) -> Result<Written>;
 
     /// Clears away what a crash left torn behind `mark`, when another host has delivered that batch.
-    fn abandon(&self, _mark: u64) -> Result<()> {
+    fn abandon(&self, _mark: &str) -> Result<()> {
         Ok(())
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Written {
-    /// How many of the batch's first items have arrived.
+    /// How many of the batch's first items have arrived, or are rejected.
     pub items: usize,
-    pub mark: Option<u64>,
+    pub mark: Option<String>,
+    /// The indices of the items that it can never take, each with the reason.
+    pub rejected: Vec<(usize, String)>,
 }
 
 /// The error of an output whose reader has had enough, as `head` does. It is no failure.

@@ -33,7 +33,7 @@ impl Output for StreamOutput {
         Ok(())
     }
 
-    fn write(&self, items: &[Item], _: Option<u64>) -> Result<Written> {
+    fn write(&self, items: &[Item], _: Option<&str>) -> Result<Written> {
         let mut bytes = Vec::new();
         let mut stream = self.stream.lock();
         let stream = match &mut *stream {
@@ -48,7 +48,7 @@ impl Output for StreamOutput {
         };
         self.layout.render(items, &mut bytes)?;
         match stream.write_all(&bytes).and_then(|()| stream.flush()) {
-            Ok(()) => Ok(Written { items: items.len(), mark: None }),
+            Ok(()) => Ok(Written { items: items.len(), ..Written::default() }),
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(Closed.into()),
             Err(error) => Err(error.into()),
         }

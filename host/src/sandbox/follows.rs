@@ -33,7 +33,7 @@ impl crawl::Host for Call {
         let Conformed { json, filled } = declared.conform(&fields).map_err(wasmtime::Error::msg)?;
         self.produce(json.len().saturating_sub(fields.len()))?;
         self.effects.count_filled(index, &filled);
-        self.effects.items.push(Item { kind: item_type, json });
+        self.effects.items.push(Item { kind: item_type, json, ..Item::default() });
         Ok(())
     }
 

@@ -23,10 +23,12 @@ pub enum Group {
     Links,
     /// Items by their type, and by `Type.field` those that had a value for that field.
     Filled,
+    /// Items that were dropped because their content hadn't changed.
+    Unchanged,
 }
 
 impl Group {
-    const NAMES: [(Self, &str); 10] = [
+    const NAMES: [(Self, &str); 11] = [
         (Self::Queued, "queued"),
         (Self::Done, "done"),
         (Self::Failed, "failed"),
@@ -37,6 +39,7 @@ impl Group {
         (Self::Items, "items"),
         (Self::Links, "links"),
         (Self::Filled, "filled"),
+        (Self::Unchanged, "unchanged"),
     ];
 
     pub fn name(self) -> &'static str {
@@ -105,7 +108,11 @@ impl Counts {
             }
         }
         if *verdict == Verdict::Accepted {
-            self.add(Group::Items, "", commit.harvest.items.len() as i64);
+            self.add(
+                Group::Items,
+                "",
+                commit.harvest.items.iter().filter(|item| item.label.only.is_none()).count() as i64,
+            );
             for ((group, detail), amount) in &commit.harvest.counts.0 {
                 self.add(*group, detail.clone(), *amount);
             }

@@ -3,6 +3,7 @@
 mod counts;
 mod embedded;
 mod home;
+mod item;
 mod records;
 mod redis;
 #[cfg(test)]
@@ -14,6 +15,7 @@ use async_trait::async_trait;
 pub use self::counts::{Counts, Group};
 pub use self::embedded::{Embedded, HostLock};
 pub use self::home::Home;
+pub use self::item::{Change, Item, Label};
 pub use self::records::*;
 pub use self::redis::{Feed, Patience, RedisStore};
 use crate::problem::Reason;
@@ -73,8 +75,9 @@ pub trait Store: Send + Sync {
     /// until it acknowledges or reports. While it is another host's, there is no answer.
     async fn pending(&self, output: &str, bytes: usize) -> Result<Option<Pending>>;
 
-    /// Moves an output's cursor, and deletes the items that no output still needs.
-    async fn acknowledge(&self, output: &str, cursor: Cursor) -> Result<()>;
+    /// Moves an output's cursor, and deletes the items that no output still needs. Those that it has `rejected` are
+    /// kept as failures.
+    async fn acknowledge(&self, output: &str, cursor: Cursor, rejected: Vec<Failure>) -> Result<()>;
 
     /// Records why an output is failing, until its next acknowledgement.
     async fn report_output(&self, output: &str, error: String) -> Result<()>;

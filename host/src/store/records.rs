@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::Counts;
+use super::{Counts, Item};
 use crate::problem::Reason;
 
 /// Identifies a request within a run.
@@ -27,6 +27,11 @@ pub struct Entry {
 impl Entry {
     /// The lane of tasks that fetch nothing. They aren't counted as requests.
     pub const STEPS: &str = "";
+
+    /// An empty entry in that lane.
+    pub fn step() -> Self {
+        Self { lane: Self::STEPS.to_owned(), priority: 0, fingerprint: None, due: None, task: String::new() }
+    }
 
     pub fn is_request(&self) -> bool {
         self.lane != Self::STEPS
@@ -73,6 +78,7 @@ pub enum Command {
     Resume,
     /// End the run, and drop its queue and seen set, the failures, and that the spider has ever finished a run.
     ForgetRun,
+    /// Forget the saved state, and which items have been seen.
     ForgetState,
     ForgetSessions,
     /// Forget an output that was removed from the config, and its backlog.
@@ -202,12 +208,6 @@ pub enum Verdict {
     Conflict(Lease),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Item {
-    pub kind: String,
-    pub json: String,
-}
-
 /// A place in the outbox: how many items, and how many of their bytes, have come up to here.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Position {
@@ -215,11 +215,11 @@ pub struct Position {
     pub bytes: u64,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Cursor {
     pub position: Position,
-    /// A file's length once the items up to `position` were in it.
-    pub mark: Option<u64>,
+    /// What the output wants remembered of how it stood at `position`, such as a file's length. It is never empty.
+    pub mark: Option<String>,
 }
 
 #[derive(Debug)]

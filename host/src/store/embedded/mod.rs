@@ -186,9 +186,9 @@ impl Store for Embedded {
         self.read(move |ledger| ledger.pending(&output, bytes).map(Some)).await
     }
 
-    async fn acknowledge(&self, output: &str, cursor: Cursor) -> Result<()> {
+    async fn acknowledge(&self, output: &str, cursor: Cursor, rejected: Vec<Failure>) -> Result<()> {
         let output = output.to_owned();
-        self.write(move |ledger| ledger.acknowledge(&output, cursor)).await
+        self.write(move |ledger| ledger.acknowledge(&output, cursor, &rejected)).await
     }
 
     async fn report_output(&self, output: &str, error: String) -> Result<()> {

@@ -3,14 +3,26 @@
 use anyhow::Result;
 
 use super::ledger::Ledger;
-use crate::store::{Cursor, Item, OutputStatus, Pending, Position};
+use crate::store::{Change, Cursor, Entry, Failure, Group, Item, OutputStatus, Pending, Position};
 
 impl Ledger<'_> {
     pub fn post(&mut self, item: &Item) -> Result<()> {
+        if let Some(Change { key, content }) = item.change {
+            let is_new = self.execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", (key, content as i64))? == 1;
+            self.totals.state_bytes += i64::from(is_new) * Change::WEIGHT;
+            if !is_new
+                && self.execute("UPDATE contents SET hash = ?2 WHERE key = ?1 AND hash != ?2", (key, content as i64))?
+                    == 0
+            {
+                self.counts.add(Group::Items, "", -1);
+                self.counts.add(Group::Unchanged, "", 1);
+                return Ok(());
+            }
+        }
         self.totals.items += 1;
         self.totals.item_bytes += item.json.len() as i64;
-        let row = (self.totals.items, self.totals.item_bytes, self.totals.run, &item.kind, &item.json);
-        self.execute("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", row).map(drop)
+        let row = (self.totals.items, self.totals.item_bytes, item.head(), &item.json);
+        self.execute("INSERT INTO outbox VALUES (?, ?, ?, ?)", row).map(drop)
     }
 
     pub fn set_outputs(&mut self, names: &[String]) -> Result<()> {
@@ -27,31 +39,40 @@ impl Ledger<'_> {
 
     pub fn pending(&self, output: &str, bytes: usize) -> Result<Pending> {
         let mut statement = self.connection.prepare_cached("SELECT item, bytes, mark FROM outputs WHERE name = ?")?;
-        let (item, at, mark): (i64, i64, Option<i64>) = statement.query_one([output], |row| row.try_into())?;
-        let cursor = Cursor { position: position(item, at), mark: mark.map(|mark| mark as u64) };
+        let (item, at, mark): (i64, i64, Option<String>) = statement.query_one([output], |row| row.try_into())?;
+        let cursor = Cursor { position: position(item, at), mark };
 
-        let sql = "SELECT item, bytes, kind, json FROM outbox WHERE item > ? ORDER BY item";
+        let sql = "SELECT item, bytes, head, json FROM outbox WHERE item > ? ORDER BY item";
         let mut statement = self.connection.prepare_cached(sql)?;
         let mut rows = statement.query([item])?;
         let (mut items, mut taken) = (Vec::new(), 0);
         while (items.is_empty() || taken < bytes)
             && let Some(row) = rows.next()?
         {
-            let item = Item { kind: row.get(2)?, json: row.get(3)? };
+            let item = Item::from_head(row.get_ref(2)?.as_str()?, row.get(3)?)?;
             taken += item.json.len();
             items.push((position(row.get(0)?, row.get(1)?), item));
         }
         Ok(Pending { cursor, items, is_abandoned: false })
     }
 
-    pub fn acknowledge(&mut self, output: &str, Cursor { mut position, mark }: Cursor) -> Result<()> {
+    pub fn acknowledge(
+        &mut self,
+        output: &str,
+        Cursor { mut position, mark }: Cursor,
+        rejected: &[Failure],
+    ) -> Result<()> {
+        for failure in rejected {
+            self.keep_failure(self.totals.run, &Entry::step(), failure)?;
+            self.counts.add(Group::FailedSteps, failure.reason.label(), 1);
+        }
         // An output that is back in the config has a gap after its backlog, where it was away.
         if !self.value::<bool>("SELECT EXISTS (SELECT 1 FROM outbox WHERE item > ?)", [position.items as i64])? {
             position = self::position(self.totals.items, self.totals.item_bytes);
         }
         self.execute(
             "UPDATE outputs SET item = ?, bytes = ?, mark = ?, error = NULL WHERE name = ?",
-            (position.items as i64, position.bytes as i64, mark.map(|mark| mark as i64), output),
+            (position.items as i64, position.bytes as i64, mark, output),
         )?;
         self.trim()
     }

@@ -88,6 +88,7 @@ impl Ledger<'_> {
             Command::DropOutput(output) => return self.drop_output(output),
             Command::ForgetState => {
                 self.totals.state_bytes = 0;
+                self.execute("DELETE FROM contents", [])?;
                 "DELETE FROM state"
             }
             Command::ForgetSessions => {

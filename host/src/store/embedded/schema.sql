@@ -31,8 +31,7 @@ CREATE TABLE seen (fingerprint BLOB PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE outbox (
     item INTEGER PRIMARY KEY,
     bytes INTEGER NOT NULL,
-    run INTEGER NOT NULL,
-    kind TEXT NOT NULL,
+    head TEXT NOT NULL,
     json TEXT NOT NULL
 );
 
@@ -41,7 +40,7 @@ CREATE TABLE outputs (
     name TEXT PRIMARY KEY,
     item INTEGER NOT NULL,
     bytes INTEGER NOT NULL,
-    mark INTEGER,
+    mark TEXT,
     removed_at INTEGER,
     error TEXT
 );
@@ -65,6 +64,9 @@ CREATE TABLE notes (
     value TEXT NOT NULL,
     PRIMARY KEY (session, key)
 ) WITHOUT ROWID;
+
+-- A hash of the content that each item's key last had, for spiders that emit only changes.
+CREATE TABLE contents (key BLOB PRIMARY KEY, hash INTEGER NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 

@@ -65,16 +65,30 @@ local function save_state(first, last)
     end
 end
 
+-- `change` is empty, or 16 bytes of key and 8 of content.
+local function post(head, json, change)
+    if change ~= '' then
+        local key, content = string.sub(change, 1, 16), string.sub(change, 17)
+        if call('HGET', CONTENTS, key) == content then
+            count('items ', -1)
+            return count('unchanged ', 1)
+        end
+        meta.state_bytes = meta.state_bytes + call('HSET', CONTENTS, key, content) * #change
+    end
+    meta.items, meta.item_bytes = meta.items + 1, meta.item_bytes + #json
+    call('ZADD', OUTBOX, meta.item_bytes, int(meta.items) .. '\0' .. head .. '\0' .. json)
+end
+
 save_notes(take_list(3))
 
-local verdicts, returned, has_failures, run = {}, {}, call('EXISTS', FAILED) == 1, int(meta.run)
+local verdicts, returned, has_failures = {}, {}, call('EXISTS', FAILED) == 1
 while cursor < #ARGV do
     local lease, ending = node .. take(), take()
     local first_detail = take_list(1)
     local first_read, last_read = take_list(2)
     local first_write, last_write = take_list(2)
     local first_entry, last_entry = take_list(2)
-    local first_item, last_item = take_list(2)
+    local first_item, last_item = take_list(3)
     local first_note, last_note = take_list(3)
     local first_count, last_count = take_list(2)
 
@@ -110,9 +124,8 @@ while cursor < #ARGV do
         for i = first_entry, last_entry, 2 do
             admit(ARGV[i], tonumber(ARGV[i + 1]))
         end
-        for i = first_item, last_item, 2 do
-            meta.items, meta.item_bytes = meta.items + 1, meta.item_bytes + #ARGV[i + 1]
-            call('ZADD', OUTBOX, meta.item_bytes, int(meta.items) .. '\0' .. run .. '\0' .. ARGV[i] .. '\0' .. ARGV[i + 1])
+        for i = first_item, last_item, 3 do
+            post(ARGV[i], ARGV[i + 1], ARGV[i + 2])
         end
         for i = first_count, last_count, 2 do
             count(ARGV[i], tonumber(ARGV[i + 1]))

@@ -124,7 +124,7 @@ end
 
 function operations.forget_state()
     meta.state_bytes = 0
-    return call('UNLINK', STATE)
+    return flag(call('UNLINK', STATE, CONTENTS) > 0)
 end
 
 function operations.forget_sessions()

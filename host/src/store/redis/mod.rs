@@ -179,7 +179,7 @@ impl Store for RedisStore {
     }
 
     async fn pending(&self, output: &str, bytes: usize) -> Result<Option<Pending>> {
-        type Answer = Option<(u64, u64, Option<u64>, bool, Vec<(Vec<u8>, f64)>)>;
+        type Answer = Option<(u64, u64, Option<String>, bool, Vec<(Vec<u8>, f64)>)>;
         let answer: Answer = self.node.send(self.outbox("pending", output).arg(bytes)).await?;
         let Some((items, bytes, mark, is_abandoned, records)) = answer else { return Ok(None) };
         self.progress.lock().handed.insert(output.to_owned(), bytes);
@@ -188,11 +188,14 @@ impl Store for RedisStore {
         Ok(Some(Pending { cursor, items, is_abandoned }))
     }
 
-    async fn acknowledge(&self, output: &str, Cursor { position, mark }: Cursor) -> Result<()> {
-        let (mark, handed) =
-            (mark.map(|mark| mark.to_string()).unwrap_or_default(), self.progress.lock().handed.remove(output));
+    async fn acknowledge(&self, output: &str, Cursor { position, mark }: Cursor, rejected: Vec<Failure>) -> Result<()> {
+        let handed = self.progress.lock().handed.remove(output).unwrap_or_default();
         let mut call = self.outbox("acknowledge", output);
-        self.node.send(call.arg(position.items).arg(position.bytes).arg(mark).arg(handed.unwrap_or_default())).await
+        call.arg(position.items).arg(position.bytes).arg(mark.unwrap_or_default()).arg(handed);
+        for Failure { reason, message, task } in &rejected {
+            call.arg(&*reason.label()).arg(message).arg(wire::pack(&Entry::step(), task));
+        }
+        self.node.send(&call).await
     }
 
     async fn report_output(&self, output: &str, error: String) -> Result<()> {

@@ -85,6 +85,11 @@ elseif operation == 'acknowledge' then
             items, bytes = int(meta.items), int(meta.item_bytes)
         end
         output.items, output.bytes = items, bytes
+        while cursor < #ARGV do
+            local reason = take()
+            keep_failure(meta.run, reason, take(), take())
+            count('failed-steps ' .. reason, 1)
+        end
     end
     place.mark, place.from, output.error = mark ~= '' and mark or nil, nil, nil
     if not place.mark then
@@ -96,4 +101,4 @@ else
 end
 output.holder = nil
 save(name)
-return 1
+return finish(1)

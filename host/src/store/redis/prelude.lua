@@ -18,13 +18,14 @@ local META,      -- hash: the totals, the current run, and the operator's switch
     VERSIONS,    -- hash: node -> its component, and component -> a number that is higher for a newer one
     COUNTS,      -- hash: the current run's counters
     RUNS,        -- hash: id -> an earlier run, as JSON
-    OUTBOX,      -- sorted set of `item NUL run NUL type NUL json`, by the bytes of all items up to there
+    OUTBOX,      -- sorted set of `item NUL head NUL json`, by the bytes of all items up to there
     OUTPUTS,     -- hash: name -> its cursor, as JSON
     FAILURES,    -- sorted set of `run NUL time NUL reason NUL length NUL message entry NUL id`, by id
     FAILED,      -- hash: fingerprint -> the id of its failure
     NOTES,       -- hash: session NUL key -> `order NUL node NUL flag value`
     NOTE_LOG,    -- sorted set of the notes' fields, by when they last changed
     REMOVALS,    -- sorted set of the removed notes' fields, by time
+    CONTENTS,    -- hash: an item's key -> a hash of the content that it last had
     STATE        -- hash: the spider's saved state
     = unpack(KEYS)
 

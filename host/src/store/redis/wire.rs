@@ -88,7 +88,9 @@ pub fn put_commit(call: &mut ScriptInvocation, commit: &Commit) {
     }
     call.arg(harvest.items.len());
     for item in &harvest.items {
-        call.arg(&item.kind).arg(&item.json);
+        let change =
+            item.change.map(|change| [&change.key.0.to_be_bytes()[..], &change.content.to_be_bytes()].concat());
+        call.arg(item.head()).arg(&item.json).arg(change.unwrap_or_default());
     }
     put_notes(call, &harvest.notes);
     let mut counts = Counts::default();
@@ -107,8 +109,8 @@ pub fn note<'a>(field: &[u8], record: &'a [u8]) -> Result<(Note, &'a str)> {
 }
 
 pub fn item(record: &[u8], bytes: f64) -> Result<(Position, Item)> {
-    let ([items, _run, kind], json) = fields(record)?;
-    let item = Item { kind: kind.to_owned(), json: str::from_utf8(json)?.to_owned() };
+    let ([items, head], json) = fields(record)?;
+    let item = Item::from_head(head, str::from_utf8(json)?.to_owned())?;
     Ok((Position { items: items.parse()?, bytes: bytes as u64 }, item))
 }
 

@@ -92,7 +92,7 @@ impl Fixture {
     pub async fn deliver(&self, output: &str, bytes: usize) -> Vec<String> {
         let Pending { cursor, items, .. } = self.pending(output, bytes).await.unwrap().unwrap();
         let position = items.last().map_or(cursor.position, |(position, _)| *position);
-        self.acknowledge(output, Cursor { position, mark: None }).await.unwrap();
+        self.acknowledge(output, Cursor { position, mark: None }, Vec::new()).await.unwrap();
         items.into_iter().map(|(_, item)| item.json).collect()
     }
 }
@@ -106,7 +106,7 @@ pub fn entry(lane: &str, priority: i32, id: u128) -> Entry {
 }
 
 pub fn emitting(json: &str) -> Harvest {
-    Harvest { items: vec![Item { kind: "Page".into(), json: json.into() }], ..Harvest::default() }
+    Harvest { items: vec![Item { kind: "Page".into(), json: json.into(), ..Item::default() }], ..Harvest::default() }
 }
 
 pub fn tasks(leases: &[Lease]) -> Vec<&str> {

@@ -29,6 +29,8 @@ on_both_stores![
     a_commit_on_a_lost_lease_saves_nothing,
     a_page_that_lands_on_a_seen_url_is_skipped_whole,
     a_new_output_starts_at_the_present_and_a_removed_one_keeps_just_its_backlog,
+    an_item_keeps_its_label_and_one_that_is_rejected_is_kept_as_a_failure,
+    an_item_whose_content_has_not_changed_is_dropped,
     notes_come_back_after_a_restart_and_the_higher_order_stands,
     a_failure_outlives_its_run_until_a_later_one_does_the_task,
     a_commit_that_read_stale_state_is_refused_and_keeps_its_lease,
@@ -238,4 +240,42 @@ async fn the_operator_can_pause_start_and_reset_from_another_process(backend: Ba
     assert!(store.open_run(start(), Opening::ForWork).await.unwrap().is_none() && steer(Command::Start).await);
     store.open_run(start(), Opening::ForWork).await.unwrap();
     assert_eq!(tasks(&store.lend(Want { run: 2, ..ALL }).await), ["1000"]);
+}
+
+async fn an_item_keeps_its_label_and_one_that_is_rejected_is_kept_as_a_failure(backend: Backend) {
+    let store = Fixture::with(backend, vec![entry("a", 0, 1)]).await;
+    let label = Label { id: "id".into(), run: 7, run_started: Timestamp::constant(9, 0), only: Some("out".into()) };
+    let item = Item { kind: "a\0b".into(), json: "{}".into(), label, change: None };
+    store.end(store.lend(ALL).await.remove(0), DONE, Harvest { items: vec![item.clone()], ..Harvest::default() }).await;
+    let (position, delivered) = store.pending("out", 9).await.unwrap().unwrap().items.remove(0);
+    assert_eq!(delivered, item);
+
+    let (cursor, reason) = (Cursor { position, mark: Some("9 a.csv".into()) }, Reason::Rejected);
+    store
+        .acknowledge("out", cursor.clone(), vec![Failure { reason, message: "large".into(), task: "t".into() }])
+        .await
+        .unwrap();
+    assert_eq!(
+        (store.pending("out", 9).await.unwrap().unwrap().cursor, store.counts().await.of(Group::FailedSteps, reason)),
+        (cursor, 1)
+    );
+    store.remedy(vec![store.failures(0).await.unwrap()[0].id], Remedy::Retry).await.unwrap();
+    assert_eq!((tasks(&store.lend(ALL).await), store.counts().await.total(Group::FailedSteps)), (vec!["t"], 0));
+}
+
+async fn an_item_whose_content_has_not_changed_is_dropped(backend: Backend) {
+    let store = Fixture::with(backend, vec![entry("a", 0, 1)]).await;
+    let item = |(key, content): (u128, u64)| Item {
+        json: format!("{key}={content}"),
+        change: Some(Change { key: Fingerprint(key), content }),
+        ..Item::default()
+    };
+    let items = [(1, 5), (2, 5), (1, 5), (1, 6), (1, 5)].map(item).into();
+    store.end(store.lend(ALL).await.remove(0), DONE, Harvest { items, ..Harvest::default() }).await;
+    assert_eq!(store.deliver("out", 100).await, ["1=5", "2=5", "1=6", "1=5"]);
+    let counts = store.counts().await;
+    assert_eq!(
+        (counts.total(Group::Items), counts.total(Group::Unchanged), store.lease(ALL).await.unwrap().state_bytes),
+        (4, 1, 48)
+    );
 }

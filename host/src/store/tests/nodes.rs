@@ -47,7 +47,7 @@ async fn one_node_at_a_time_has_an_output_and_a_dead_ones_items_pass_on() {
 
     store.let_all_nodes_die();
     assert_eq!(store.pending("out", 9).await.unwrap().unwrap().items.len(), 1);
-    other.acknowledge("out", Cursor { position, mark: None }).await.unwrap();
+    other.acknowledge("out", Cursor { position, mark: None }, Vec::new()).await.unwrap();
     assert_eq!(store.deliver("out", 9).await, ["x"], "the dead node's word no longer counts");
 }
 
