@@ -3,6 +3,7 @@
 pub mod cli;
 pub mod config;
 pub mod control;
+pub mod database;
 pub mod document;
 pub mod engine;
 pub mod fetch;

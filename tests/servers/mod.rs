@@ -1,11 +1,17 @@
 //! Real servers on loopback, for the end-to-end tests and for the host's own.
 
 mod daemon;
+mod database;
+mod mariadb;
+mod postgres;
 mod redis;
 
 use std::time::{Duration, Instant};
 
 pub use self::daemon::Daemon;
+pub use self::database::{Database, Sqlite};
+pub use self::mariadb::MariaDb;
+pub use self::postgres::Postgres;
 pub use self::redis::Redis;
 
 /// Waits for something that is bound to happen.

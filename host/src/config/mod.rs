@@ -36,6 +36,7 @@ pub use schedule::{Feeding, Schedule};
 pub use secrets::{HIDDEN, Secrets};
 pub use spider::check_name;
 pub use store::{DEFAULT_PREFIX, RedisHome};
+pub(crate) use values::path;
 
 use tree::{Node, Origin};
 
