@@ -1,6 +1,7 @@
 //! Stands between the tokenizer and the tree builder, and keeps a page's depth, size and parsing time in bounds.
 
 use std::cell::{Cell, OnceCell};
+use std::marker::PhantomData;
 
 use html5ever::interface::{Tracer, TreeSink};
 use html5ever::tendril::StrTendril;
@@ -8,11 +9,12 @@ use html5ever::tokenizer::states::RawKind;
 use html5ever::tokenizer::{self as theirs, EndTag, StartTag, TagKind, TokenSink, TokenSinkResult};
 use html5ever::tree_builder::{TreeBuilder, TreeBuilderOpts};
 use html5ever::{Attribute, LocalName, local_name};
+use typed_arena::Arena;
 
 use super::draft::Draft;
 use super::overflow::Overflow;
 use super::raw_content;
-use super::sink::{Handle, Sink};
+use super::sink::{Handle, Record, Sink};
 use super::tokenizer::{Raw, Tag, Token, Tokenizer};
 use crate::document::tree::{MAX_DEPTH, MAX_NODES, NodeId, Span, Tree, TreeWriter};
 use crate::document::{Allowance, Error};
@@ -28,7 +30,7 @@ const STEPS_PER_TOKEN: usize = 32;
 
 pub struct Gate<'a> {
     tokenizer: Tokenizer<'a>,
-    builder: TreeBuilder<Handle, Sink>,
+    builder: TreeBuilder<Handle<'a>, Sink<'a>>,
     allowance: &'a Allowance,
     max_size: usize,
     /// Until this many elements exist, the deepest level can't have been reached.
@@ -39,13 +41,13 @@ pub struct Gate<'a> {
 }
 
 impl<'a> Gate<'a> {
-    pub fn new(source: &'a StrTendril, allowance: &'a Allowance) -> Self {
+    pub fn new(source: &'a StrTendril, records: &'a Arena<Record>, allowance: &'a Allowance) -> Self {
         let max_size = (source.len() + SPARE_NODES).min(MAX_NODES);
         let writer = TreeWriter::new((source.len() / BYTES_PER_NODE).min(max_size), source.len() / BYTES_PER_TEXT);
         let options = TreeBuilderOpts { scripting_enabled: false, ..Default::default() };
         Self {
             tokenizer: Tokenizer::new(source, allowance),
-            builder: TreeBuilder::new(Sink::new(Draft::new(writer)), options),
+            builder: TreeBuilder::new(Sink::new(Draft::new(writer), records), options),
             allowance,
             max_size,
             next_depth_check: MAX_DEPTH - 1,
@@ -216,21 +218,22 @@ impl<'a> Gate<'a> {
 
     /// Where an element is on the tree builder's stack, which it traces from the bottom, just after the document.
     fn depth_of(&self, element: NodeId) -> Option<usize> {
-        let search = Search { wanted: element, seen: Cell::new(0), found: OnceCell::new() };
+        let search = Search { handles: PhantomData, wanted: element, seen: Cell::new(0), found: OnceCell::new() };
         self.builder.trace_handles(&search);
         self.allowance.count(search.seen.get());
         search.found.into_inner()
     }
 }
 
-struct Search {
+struct Search<'a> {
+    handles: PhantomData<Handle<'a>>,
     wanted: NodeId,
     seen: Cell<usize>,
     found: OnceCell<usize>,
 }
 
-impl Tracer for Search {
-    type Handle = Handle;
+impl<'a> Tracer for Search<'a> {
+    type Handle = Handle<'a>;
 
     fn trace_handle(&self, handle: &Handle) {
         if handle.id == self.wanted {

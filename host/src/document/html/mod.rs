@@ -9,14 +9,19 @@ mod sink;
 pub mod tokenizer;
 
 use html5ever::LocalName;
+use typed_arena::Arena;
 
 use super::tree::Tree;
 use super::{Allowance, Error};
 use gate::Gate;
 use tokenizer::Raw;
 
+/// A typical page has an element for about this many bytes.
+const BYTES_PER_ELEMENT: usize = 32;
+
 pub fn parse(text: &str, allowance: &Allowance) -> Result<Tree, Error> {
-    Gate::new(&tokenizer::prepare(text), allowance).parse()
+    let records = Arena::with_capacity(text.len() / BYTES_PER_ELEMENT);
+    Gate::new(&tokenizer::prepare(text), &records, allowance).parse()
 }
 
 /// Whether `text` is a fragment of a table, whose tags a browser would drop from a page of its own.
