@@ -1,4 +1,5 @@
 use super::*;
+use crate::document::html::tokenizer::{self, Token, Tokenizer};
 
 fn depth(page: &Document) -> usize {
     let tree = page.tree(&ample()).unwrap();
@@ -58,8 +59,17 @@ fn slow_selectors_stop_at_the_deadline() {
 
 #[test]
 fn slow_parsing_stops_at_the_deadline() {
-    let attributes: String = (0..300_000).map(|n| format!(" a{n}")).collect();
-    assert_eq!(html(&format!("<p{attributes}>")).base(&brief()), Err(Error::OutOfTime));
+    // The tree builder searches all of its stack for each of these end tags.
+    let page = html(&format!("{}{}", "<q>".repeat(500), "</x>".repeat(1_000_000)));
+    assert_eq!(page.base(&brief()), Err(Error::OutOfTime));
+}
+
+#[test]
+fn the_deadline_is_noticed_within_one_tag() {
+    let attributes: String = (0..10_000).map(|n| format!(" a{n}")).collect();
+    let (source, late) = (tokenizer::prepare(&format!("<p{attributes}>")), Allowance::new(Instant::now(), usize::MAX));
+    assert!(matches!(Tokenizer::new(&source, &ample()).next(|| false), Token::Tag(_)));
+    assert!(matches!(Tokenizer::new(&source, &late).next(|| false), Token::End));
 }
 
 #[test]
