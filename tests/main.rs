@@ -10,6 +10,7 @@ mod crawling;
 mod durability;
 mod examples;
 mod feeding;
+mod incremental;
 mod items;
 mod logs;
 mod nodes;

@@ -30,6 +30,7 @@ pub struct SpiderConfig {
     /// The connections that the spider may use, by name.
     pub redis: BTreeMap<String, RedisServer>,
     pub reserved_keys: ReservedKeys,
+    pub incremental: Incremental,
     pub limits: Limits,
     pub log: Log,
     pub outputs: Vec<Output>,
@@ -105,6 +106,14 @@ pub enum PrivateRule {
     Network(ipnet::IpNet),
     /// A name and its subdomains, whatever they resolve to.
     Name(String),
+}
+
+#[derive(Debug, Clone)]
+pub struct Incremental {
+    pub changed_only: bool,
+    /// Fields that don't count as a change.
+    pub ignore: Vec<String>,
+    pub revalidate: bool,
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -80,6 +80,11 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
         feed,
         redis: super::redis::read(&reader),
         reserved_keys: Default::default(),
+        incremental: super::Incremental {
+            changed_only: reader.get("incremental.changed_only", flag),
+            ignore: reader.list("incremental.ignore", word),
+            revalidate: reader.get("incremental.revalidate", flag),
+        },
         limits: limits(&reader),
         log: log(&reader),
         outputs,

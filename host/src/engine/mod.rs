@@ -2,6 +2,7 @@
 //! loop around that.
 
 mod batch;
+mod changes;
 mod delivery;
 mod feed;
 mod fingerprint;
@@ -10,6 +11,7 @@ mod idle;
 mod message;
 mod page;
 mod report;
+mod revalidate;
 mod run;
 mod schedule;
 mod setback;
@@ -124,6 +126,7 @@ impl Host {
                 let found = plugin.description().require(&config.feed.callback, CallbackKind::Page);
                 found.map_err(|why| Usage(format!("feed.callback: {why}")))?;
             }
+            changes::check(&config.incremental, &plugin.description().items)?;
             let open = |output: &crate::config::Output| {
                 let opened = output::open(output, &plugin.description().items)?;
                 if !opened.is_remote() {

@@ -7,14 +7,16 @@ use std::task::{Context, Waker};
 
 use async_trait::async_trait;
 use bytesize::ByteSize;
+use reqwest::StatusCode;
 use tokio::task::coop::unconstrained;
 use url::Url;
 
 use super::batch::Rider;
 use super::frontier::{self, Parent};
+use super::revalidate::Memo;
 use super::run::Run;
 use super::state::{self, Reader};
-use super::{fingerprint, message, sitemap};
+use super::{changes, fingerprint, message, sitemap};
 use crate::document::Kind;
 use crate::fetch::{Prepare, Response};
 use crate::observe::{count_fill, log, shortened};
@@ -39,7 +41,7 @@ pub fn begin(run: &Arc<Run>, lease: Lease) {
             (End::Done { landing: None, errand: None }, Harvest { items: vec![*item], ..Harvest::default() });
         return run.finished.push(Commit { lease, end, harvest }, Rider::default());
     }
-    let job = Job { run: run.clone(), lease: Some(lease), task, login_goes_on: false };
+    let job = Job { run: run.clone(), lease: Some(lease), task, login_goes_on: false, memo: None };
     let mut job = Box::pin(run.abandon.clone().run_until_cancelled_owned(job.fetch()));
     // Spawned tasks begin in no fixed order. One poll here gives each its place in its host's line, by priority.
     if pin!(unconstrained(&mut job)).poll(&mut Context::from_waker(Waker::noop())).is_pending() {
@@ -54,18 +56,22 @@ pub struct Job {
     pub task: Task,
     /// Whether it has queued a further part of its login.
     pub login_goes_on: bool,
+    /// What an earlier run kept of the page.
+    pub memo: Option<Box<Memo>>,
 }
 
 impl Job {
     /// Runs on the async runtime.
-    async fn fetch(self) {
+    async fn fetch(mut self) {
         if let Work::Message(message) = &self.task.work {
             let read = message.bytes().and_then(|message| message::entry(&self.run.spider.config, &message));
             return self.take_message(read);
         }
         let run = self.run.clone();
+        self.memo = self.recall_memo().await;
+        let conditional = self.memo.as_ref().zip(self.task.request()).map(|(memo, request)| memo.condition(request));
         let prepare = run.spider.plugin.description().prepares.then_some(&self as &dyn Prepare);
-        let response = match self.task.request() {
+        let response = match conditional.as_ref().or(self.task.request()) {
             None => None,
             Some(request) => match run.spider.fetcher.fetch(&self.task, request, prepare).await {
                 Ok(response) => Some(response),
@@ -94,7 +100,7 @@ impl Job {
             let finding = called.as_ref().ok().and_then(|(effects, _)| effects.finding.as_ref());
             response.settle_cache(!matches!(finding, Some(Finding::Banned(_) | Finding::SessionExpired)));
         }
-        let (effects, errand) = match called {
+        let (mut effects, errand) = match called {
             Ok(called) => called,
             Err(problem) => return self.set_back(problem),
         };
@@ -114,6 +120,9 @@ impl Job {
             _ => {}
         }
 
+        if let Some(response) = response.as_deref().filter(|_| !effects.is_replay) {
+            self.write_memo(response, &mut effects);
+        }
         let (bytes, landing) = (effects.bytes, response.as_deref().and_then(|response| self.landing(response)));
         match self.harvest(effects, response.as_ref().map(|response| &response.url)) {
             Ok(harvest) => {
@@ -127,7 +136,15 @@ impl Job {
     }
 
     /// Also tells what the page was, if the host saw to it itself.
-    fn call(&self, response: Option<&Response>) -> Result<(Effects, Option<&'static str>), Problem> {
+    fn call(&mut self, response: Option<&Response>) -> Result<(Effects, Option<&'static str>), Problem> {
+        if let Some(response) = response.filter(|response| response.status == StatusCode::NOT_MODIFIED)
+            && let Some(memo) = self.memo.take()
+        {
+            let stray = || {
+                Problem::new(Reason::BrokenResponse, "it now redirects to another page, which was said to be unchanged")
+            };
+            return memo.replay(response).map(|effects| (effects, None)).ok_or_else(stray);
+        }
         let (spider, task) = (&self.run.spider, &self.task);
         let page = response.map(|response| {
             let document = response.document();
@@ -168,6 +185,9 @@ impl Job {
         let mut harvest = Harvest { items: effects.items, reads, writes, ..Harvest::default() };
         for item in &mut harvest.items {
             item.label = run.label();
+            if config.incremental.changed_only {
+                item.change = changes::mark(&config.incremental, &run.spider.plugin.description().items, item);
+            }
         }
         let mut login_goes_on = false;
         for follow in effects.follows {
@@ -177,6 +197,7 @@ impl Job {
         for (item, filled, items) in &effects.filled {
             count_fill(&mut harvest.counts, &run.spider.plugin.description().items[*item], *items, filled);
         }
+        harvest.counts.add(Group::UnchangedPages, "", effects.is_replay.into());
         harvest.counts.add(Group::Links, Reason::Malformed.label(), effects.malformed);
 
         let bytes: usize = harvest.entries.iter().map(|entry| entry.task.len()).sum();

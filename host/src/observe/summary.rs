@@ -62,6 +62,9 @@ pub fn account(counts: &Counts, clues: &Clues) -> Vec<String> {
             lines.push(format!("  {} {what}: {reason}{example}", number(amount)));
         }
     }
+    if counts.total(Group::UnchangedPages) > 0 {
+        lines.push(format!("{} unchanged", counted(counts.total(Group::UnchangedPages), "page")));
+    }
     if counts.total(Group::Unchanged) > 0 {
         lines.push(format!("{} left out as unchanged", counted(counts.total(Group::Unchanged), "item")));
     }
@@ -77,7 +80,7 @@ pub fn account(counts: &Counts, clues: &Clues) -> Vec<String> {
 
 /// Why a run gave no items, if it gave none.
 pub fn likely_cause(counts: &Counts, clues: &Clues) -> Option<String> {
-    if counts.total(Group::Items) + counts.total(Group::Unchanged) > 0 {
+    if [Group::Items, Group::Unchanged, Group::UnchangedPages].iter().any(|group| counts.total(*group) > 0) {
         return None;
     }
     let done = counts.total(Group::Done);

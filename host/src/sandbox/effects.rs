@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use url::Url;
 
@@ -20,6 +20,8 @@ pub struct Effects {
     pub reads: BTreeMap<String, Option<String>>,
     pub writes: BTreeMap<String, Option<String>>,
     pub finding: Option<Finding>,
+    /// Whether no call was made, because the page is as it was when one made these follows.
+    pub is_replay: bool,
     /// Links that were no URLs at all.
     pub malformed: i64,
     /// The first query that matched nothing.
@@ -54,7 +56,7 @@ pub enum Finding {
 }
 
 /// Work for one callback: a request for each link, or one step.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Follow {
     pub links: Option<Vec<Link>>,
     pub callback: String,
@@ -63,9 +65,10 @@ pub struct Follow {
     pub is_sideways: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Link {
     pub url: Url,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lastmod: Option<String>,
 }
 
@@ -76,7 +79,7 @@ impl From<Url> for Link {
 }
 
 /// The request options of `wit/README.md`.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     pub state: Option<Box<RawValue>>,
@@ -95,7 +98,7 @@ pub struct Options {
     pub binary: bool,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Dedup {
     On(bool),

@@ -45,6 +45,9 @@ impl state::Host for Call {
 }
 
 fn check(key: &str, value: Option<&str>) -> Result<()> {
+    if key.starts_with('\0') {
+        bail!("keys of its state that begin with NUL are the host's");
+    }
     if key.len() > MAX_KEY || value.is_some_and(|value| value.len() > MAX_VALUE) {
         bail!(
             "its state takes keys of up to {} and values of up to {}",

@@ -25,10 +25,12 @@ pub enum Group {
     Filled,
     /// Items that were dropped because their content hadn't changed.
     Unchanged,
+    /// Pages that the server said hadn't changed.
+    UnchangedPages,
 }
 
 impl Group {
-    const NAMES: [(Self, &str); 11] = [
+    const NAMES: [(Self, &str); 12] = [
         (Self::Queued, "queued"),
         (Self::Done, "done"),
         (Self::Failed, "failed"),
@@ -40,6 +42,7 @@ impl Group {
         (Self::Links, "links"),
         (Self::Filled, "filled"),
         (Self::Unchanged, "unchanged"),
+        (Self::UnchangedPages, "unchanged-pages"),
     ];
 
     pub fn name(self) -> &'static str {
