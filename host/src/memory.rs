@@ -21,6 +21,8 @@ pub struct Hold {
     pool: Pool,
     room: Option<OwnedSemaphorePermit>,
     overdraft: Option<OwnedSemaphorePermit>,
+    /// How much more it may hold without drawing on the pool.
+    free: usize,
 }
 
 impl Pool {
@@ -29,14 +31,22 @@ impl Pool {
     }
 
     pub fn hold(&self) -> Hold {
-        Hold { pool: self.clone(), room: None, overdraft: None }
+        self.hold_beyond(0)
+    }
+
+    /// A hold whose first `free` bytes don't count.
+    pub fn hold_beyond(&self, free: usize) -> Hold {
+        Hold { pool: self.clone(), room: None, overdraft: None, free }
     }
 }
 
 impl Hold {
     /// Waits until `bytes` more may be held.
     pub async fn grow(&mut self, bytes: usize) {
-        if self.overdraft.is_some() {
+        let free = self.free.min(bytes);
+        self.free -= free;
+        let bytes = bytes - free;
+        if bytes == 0 || self.overdraft.is_some() {
             return;
         }
         let units = u32::try_from(bytes.div_ceil(UNIT)).unwrap_or(u32::MAX);

@@ -32,8 +32,14 @@ use crate::observe::{Logs, log};
 use crate::problem::{Problem, Reason};
 use crate::task::Request;
 
-/// The bytes of pages that one spider holds before its downloads wait for its callbacks.
+/// The bytes of large pages that one spider holds before their downloads wait. A page of usual size never does, so
+/// that no large, slow download holds it up.
 const BODIES: usize = 48 << 20;
+const USUAL_BODY: usize = 256 << 10;
+
+/// The bytes of pages, for each core, that wait for their callbacks before the spider sends no more requests. More
+/// would only take memory, and leave the CPU's cache before its turn.
+const UNHANDLED: usize = 2 << 20;
 
 /// The longest Retry-After that is kept to, so that one odd header can't stall a run for days.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(3600);
@@ -56,6 +62,7 @@ pub struct Response {
     proxy: Option<Arc<str>>,
     pub(super) trail: Option<Box<Trail>>,
     _hold: Hold,
+    unhandled: Option<Hold>,
 }
 
 impl Response {
@@ -72,6 +79,7 @@ impl Response {
             proxy: None,
             trail: None,
             _hold: hold,
+            unhandled: None,
         })
     }
 
@@ -113,6 +121,7 @@ pub struct Exchange {
     /// The passwords in the start URLs. The spider gets its URLs without them.
     logins: HashMap<Origin, HeaderValue>,
     pub bodies: Pool,
+    unhandled: Pool,
     logs: Logs,
 }
 
@@ -125,6 +134,7 @@ impl Exchange {
             politeness: Politeness::new(network.budgets.clone(), &config),
             logins: config.start_urls.iter().filter_map(|url| Some((url.origin(), basic_login(url)?))).collect(),
             bodies: Pool::new(BODIES),
+            unhandled: Pool::new(UNHANDLED * std::thread::available_parallelism().map_or(1, usize::from)),
             logs,
             config,
         })
@@ -180,7 +190,7 @@ impl Exchange {
 
         let (began, timeout) = (Instant::now(), self.config.fetch.timeout);
         let mut status = None;
-        let answer = tokio::time::timeout(
+        let mut answer = tokio::time::timeout(
             timeout,
             self.converse(way, hop, prepared.as_ref().unwrap_or(hop), &turn, wanted, &mut status),
         )
@@ -202,6 +212,12 @@ impl Exchange {
         let (bytes, location, error) = outline(&answer);
         let proxy = way.proxy().map_or("none", |label| label);
         log!(self.logs, "responses", status, ms, bytes, proxy, url, location, error);
+        if let Ok(Answer::Page(response)) = &mut answer
+            && !matches!(wanted, Wanted::Beginning(_))
+        {
+            let _place = turn.leave();
+            response.unhandled.insert(self.unhandled.hold()).grow(response.body.len().min(USUAL_BODY)).await;
+        }
         Ok(answer)
     }
 
@@ -274,7 +290,7 @@ impl Exchange {
             };
             return location.unwrap_or_else(|| Err(refusal())).map(|to| Answer::Redirect(status, to));
         }
-        let mut hold = self.bodies.hold();
+        let mut hold = self.bodies.hold_beyond(USUAL_BODY);
         let body = body::read(&mut response, wanted, &mut hold).await?;
         let headers = std::mem::take(response.headers_mut());
         Ok(Answer::Page(Box::new(Response {
@@ -287,6 +303,7 @@ impl Exchange {
             began,
             trail: None,
             _hold: hold,
+            unhandled: None,
         })))
     }
 

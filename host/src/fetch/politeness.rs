@@ -71,7 +71,7 @@ pub struct Turn {
     figures: Figures,
     shared_slot: Option<Slot>,
     concurrency: Option<OwnedSemaphorePermit>,
-    _lane_slot: OwnedSemaphorePermit,
+    lane_slot: Option<OwnedSemaphorePermit>,
 }
 
 impl Politeness {
@@ -112,7 +112,8 @@ impl Politeness {
         let began = budget.claim(self.per_host, delay, crawl_delay).await;
         drop(first);
         let figures = Figures { per_host: self.per_host, delay, crawl_delay };
-        let mut turn = Turn { lane, began, figures, shared_slot: None, concurrency: Some(permit), _lane_slot: slot };
+        let mut turn =
+            Turn { lane, began, figures, shared_slot: None, concurrency: Some(permit), lane_slot: Some(slot) };
         self.confirm(&mut turn).await;
         turn
     }
@@ -209,6 +210,12 @@ impl Turn {
             self.lane.budget.state.lock().pace.begin(Instant::now(), self.figures.delay);
             slot.inspect(|slot| slot.leave());
         }
+    }
+
+    /// Frees the host for others, and keeps this spider from sending another request in this one's place until what
+    /// is returned is dropped.
+    pub fn leave(mut self) -> impl Sized + Send {
+        (self.lane_slot.take(), self.concurrency.take())
     }
 
     /// Tells the budget how the host answered.

@@ -5,11 +5,13 @@ use rusqlite::types::{FromSql, FromSqlResult, ToSqlOutput, ValueRef};
 use rusqlite::{Connection, Params, ToSql};
 
 use super::lanes::Lanes;
+use super::seen::Mirror;
 use crate::store::{Counts, Fingerprint};
 
 pub struct Ledger<'a> {
     pub connection: &'a Connection,
     pub lanes: &'a mut Lanes,
+    pub mirror: &'a mut Mirror,
     pub totals: Totals,
     /// What to add to the counters of `totals.run`.
     pub counts: Counts,
@@ -33,14 +35,16 @@ impl Ledger<'_> {
     pub fn keep<T>(
         connection: &Connection,
         lanes: &mut Lanes,
+        mirror: &mut Mirror,
         work: impl FnOnce(&mut Ledger) -> Result<T>,
     ) -> Result<T> {
         let (run, last_task, tasks, requests, task_bytes, items, item_bytes, state_bytes, clearings) =
             connection.prepare_cached("SELECT * FROM totals")?.query_one([], |row| row.try_into())?;
         let before = Totals { run, last_task, tasks, requests, task_bytes, items, item_bytes, state_bytes, clearings };
         lanes.catch_up(clearings);
-        let mut ledger = Ledger { connection, lanes, totals: before, counts: Counts::default() };
+        let mut ledger = Ledger { connection, lanes, mirror, totals: before, counts: Counts::default() };
         let value = work(&mut ledger)?;
+        ledger.save_seen()?;
 
         let Totals { run, last_task, tasks, requests, task_bytes, items, item_bytes, state_bytes, clearings } =
             ledger.totals;

@@ -9,6 +9,7 @@ mod notes;
 mod outbox;
 mod queue;
 mod runs;
+mod seen;
 mod state;
 
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ pub use lock::HostLock;
 
 use self::lanes::Lanes;
 use self::ledger::Ledger;
+use self::seen::Mirror;
 use super::*;
 
 /// Kept in SQLite's `user_version`.
@@ -38,6 +40,7 @@ pub struct Embedded {
 struct Database {
     connection: Connection,
     lanes: Lanes,
+    mirror: Mirror,
 }
 
 impl Embedded {
@@ -107,18 +110,19 @@ impl Database {
             }
             transaction.commit()?;
         }
-        Ok(Self { connection, lanes: Lanes::default() })
+        Ok(Self { connection, lanes: Lanes::default(), mirror: Mirror::default() })
     }
 
     fn transact<T>(&mut self, behavior: TransactionBehavior, work: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
         let transaction = self.connection.transaction_with_behavior(behavior)?;
-        let done = Ledger::keep(&transaction, &mut self.lanes, work).and_then(|value| {
+        let done = Ledger::keep(&transaction, &mut self.lanes, &mut self.mirror, work).and_then(|value| {
             transaction.commit()?;
             Ok(value)
         });
         if done.is_err() && matches!(behavior, TransactionBehavior::Immediate) {
             // The lanes may tell of changes that were rolled back. Forgetting them voids all leases, which is safe.
             self.lanes.clear();
+            self.mirror = Mirror::default();
         }
         done
     }
@@ -157,7 +161,7 @@ impl Store for Embedded {
     async fn end_run(&self, run: u64, cut: Option<Reason>) -> Result<bool> {
         self.with(move |database| {
             // Done first, this leaves next to nothing between a run's end and the exit that reports it.
-            database.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+            database.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE); PRAGMA shrink_memory;")?;
             database.transact(TransactionBehavior::Immediate, |ledger| ledger.end_run(run, cut))
         })
         .await

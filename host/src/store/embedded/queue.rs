@@ -25,11 +25,6 @@ impl Ledger<'_> {
         if is_new { self.enqueue(entry) } else { Ok(()) }
     }
 
-    /// Adds to the seen set, and tells whether the fingerprint was new.
-    pub fn see(&self, fingerprint: Fingerprint) -> Result<bool> {
-        Ok(self.execute("INSERT OR IGNORE INTO seen VALUES (?)", [fingerprint])? == 1)
-    }
-
     pub fn enqueue(&mut self, entry: &Entry) -> Result<()> {
         self.totals.last_task += 1;
         self.weigh(entry, 1);

@@ -4,6 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::ledger::Ledger;
+use super::seen::Mirror;
 use crate::problem::Reason;
 use crate::store::{Command, Counts, Entry, Group, Opened, Opening, Run, Standing};
 
@@ -42,7 +43,7 @@ impl Ledger<'_> {
                 let (now, run) = (standing.now.as_millisecond(), self.totals.run + 1);
                 self.totals.run = run;
                 self.execute("INSERT INTO runs VALUES (?, ?, ?, NULL, NULL)", (run, now, is_seeded))?;
-                self.execute("DELETE FROM seen", [])?;
+                self.clear_seen()?;
                 self.execute("DELETE FROM runs WHERE id <= ?", [run - KEPT_RUNS])?;
                 self.execute("DELETE FROM counts WHERE run <= ?", [run - KEPT_RUNS])?;
                 (now, is_seeded)
@@ -70,6 +71,8 @@ impl Ledger<'_> {
                 self.clear_queue()?;
             }
         }
+        // An idle spider should hold no memory for this.
+        *self.mirror = Mirror::default();
         let now = Timestamp::now().as_millisecond();
         self.execute(
             "UPDATE runs SET ended = ?, cut = ? WHERE id = ?",
@@ -97,7 +100,8 @@ impl Ledger<'_> {
             }
             Command::ForgetRun => {
                 self.end_run(self.totals.run as u64, Some(Reason::Reset))?;
-                self.connection.execute_batch("DELETE FROM seen; DELETE FROM inbox; DELETE FROM failures;")?;
+                self.clear_seen()?;
+                self.connection.execute_batch("DELETE FROM inbox; DELETE FROM failures;")?;
                 let sql = "UPDATE control SET since = ?, seeded_end = NULL, start_asked = 0";
                 return Ok(self.execute(sql, [Timestamp::now().as_millisecond()])? > 0);
             }

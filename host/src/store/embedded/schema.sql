@@ -25,7 +25,9 @@ CREATE TABLE waiting (
 -- Pushed requests, until a run takes them up.
 CREATE TABLE inbox (id INTEGER PRIMARY KEY, lane TEXT NOT NULL, rank INTEGER NOT NULL, fingerprint BLOB, task TEXT NOT NULL);
 
+-- The seen set is both of these. A row of the log holds any number of 16-byte fingerprints.
 CREATE TABLE seen (fingerprint BLOB PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE seen_log (id INTEGER PRIMARY KEY AUTOINCREMENT, fingerprints BLOB NOT NULL);
 
 -- `item` and `bytes` are running totals, and so an item's position.
 CREATE TABLE outbox (
