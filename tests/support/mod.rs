@@ -1,6 +1,8 @@
 //! Sites to crawl, and projects to crawl them from.
 
 mod authority;
+#[path = "../servers/kafka.rs"]
+mod kafka;
 mod nginx;
 mod project;
 mod proxy;
@@ -8,6 +10,7 @@ mod site;
 
 pub use crate::servers::{Daemon, Redis, eventually, free_port};
 pub use authority::Authority;
+pub use kafka::{Kafka, Record};
 pub use nginx::Nginx;
 pub use project::{Done, Project, Running, crawl};
 pub use proxy::Proxy;

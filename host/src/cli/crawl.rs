@@ -30,11 +30,11 @@ pub struct Crawl {
     /// The links to follow; "" follows none [default: a[href]]
     #[arg(long, value_name = "QUERY")]
     follow: Vec<String>,
-    /// Append the items to this .jsonl or .csv file [default: JSON Lines on stdout]
+    /// Append the items to this .jsonl, .csv or .parquet file [default: JSON Lines on stdout]
     #[arg(short, long = "output", value_name = "FILE")]
     outputs: Vec<String>,
     /// The output's format, where its name doesn't tell
-    #[arg(long, value_parser = ["jsonl", "csv"], ignore_case = true)]
+    #[arg(long, value_parser = ["jsonl", "csv", "excel", "parquet"], ignore_case = true)]
     format: Option<String>,
     /// Keep the queue and the logs in this folder, so that the crawl can resume
     #[arg(long, value_name = "DIR")]

@@ -4,8 +4,11 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{self, Component, Path, PathBuf};
 
-use super::Destination;
+use jiff::civil::Date;
+use regex::Regex;
+
 use super::spider::Draft;
+use super::{Destination, FilePattern};
 
 /// As many as Linux follows before it calls them a loop.
 const MOST_LINKS: u32 = 40;
@@ -19,13 +22,25 @@ pub enum Identity {
 }
 
 pub fn identity(path: &Path) -> Identity {
-    let real = resolve(&path::absolute(path).unwrap_or_else(|_| path.into()), &mut 0);
+    let real = real(path);
     #[cfg(unix)]
     if let Ok(file) = fs::metadata(&real) {
         use std::os::unix::fs::MetadataExt;
         return Identity::Existing(file.dev(), file.ino());
     }
     Identity::Path(real)
+}
+
+fn real(path: &Path) -> PathBuf {
+    resolve(&path::absolute(path).unwrap_or_else(|_| path.into()), &mut 0)
+}
+
+/// The identity that outputs share when they may write one file: that of the first pattern that can stand for `path`.
+fn claim(path: &Path, patterns: &[(Regex, &Path)]) -> Identity {
+    let example = FilePattern::new(path).map_or_else(|| path.into(), |pattern| pattern.path(1, Date::ZERO));
+    let example = real(&example);
+    let matching = patterns.iter().find(|(matcher, _)| matcher.is_match(&example.to_string_lossy()));
+    identity(matching.map_or(path, |(_, pattern)| pattern))
 }
 
 /// `fs::canonicalize` for a path of which any part may not exist yet.
@@ -46,12 +61,21 @@ fn resolve(path: &Path, links: &mut u32) -> PathBuf {
 
 /// Adds a problem for each output that shares its file with another.
 pub fn refuse_shared_files(drafts: &mut [Draft]) {
+    let outputs = drafts.iter().flat_map(|draft| &draft.config.outputs);
+    let pattern = |path| Some((FilePattern::new(&real(path))?.matcher(), path));
+    let mut patterns: Vec<_> = outputs
+        .filter_map(
+            |output| if let Destination::File { path, .. } = &output.destination { pattern(path) } else { None },
+        )
+        .collect();
+    // Of `a{run}` and `a2{run}`, the shorter stands for both.
+    patterns.sort_by_key(|(matcher, _)| matcher.as_str().len());
     let mut writers = HashMap::<_, Vec<_>>::new();
     for (index, draft) in drafts.iter().enumerate() {
         for (output, origin) in draft.config.outputs.iter().zip(&draft.output_origins) {
             if let Destination::File { path, .. } = &output.destination {
                 let writer = format!("spider {}'s output {:?}", draft.config.name, output.name);
-                writers.entry(identity(path)).or_default().push((index, origin.clone(), writer));
+                writers.entry(claim(path, &patterns)).or_default().push((index, origin.clone(), writer));
             }
         }
     }

@@ -5,8 +5,10 @@
 mod authorities;
 mod claims;
 mod environment;
+mod file_pattern;
 mod headers;
 mod hosts;
+mod kafka;
 mod layers;
 mod model;
 mod outputs;
@@ -26,7 +28,9 @@ mod values;
 
 use std::path::Path;
 
+pub use file_pattern::FilePattern;
 pub use headers::is_secret_name;
+pub use kafka::Kafka;
 pub use layers::Override;
 pub use model::*;
 pub use project::Project;

@@ -171,10 +171,20 @@ impl Output {
 pub enum Destination {
     File { path: PathBuf, format: Format },
     Stdout { format: Format },
+    Kafka(super::Kafka),
+}
+
+impl Destination {
+    pub fn format(&self) -> Option<Format> {
+        if let Self::File { format, .. } | Self::Stdout { format } = self { Some(*format) } else { None }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     JsonLines,
     Csv,
+    /// CSV in which codes made of digits are kept from becoming numbers.
+    Excel,
+    Parquet,
 }

@@ -44,6 +44,7 @@ pub fn check_name(name: &str) -> Result<(), Usage> {
 pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draft {
     let mut findings = RefCell::new(Findings::default());
     let from_environment = environment::expand(&mut tree, lookup, &mut findings.get_mut().report);
+    let in_properties = super::kafka::mask(&mut tree);
     proxy::mask(&mut tree);
     super::redis::mask(&mut tree);
     let reader = Reader::new(&tree, &findings);
@@ -52,7 +53,8 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
     let (start_urls, hosts) = hosts::read(&reader);
     let (outputs, output_origins) = outputs::read(&reader, name, root);
     let fetch = fetch(&reader, name, root);
-    let secrets = Secrets::new(from_environment.into_iter().chain(headers::secrets(&fetch.headers)));
+    let secrets =
+        Secrets::new(from_environment.into_iter().chain(in_properties).chain(headers::secrets(&fetch.headers)));
     let store = super::store::read(&reader);
     let feed = schedule::feeding(&reader, name, store.as_ref());
     let config = SpiderConfig {
@@ -179,7 +181,10 @@ fn effective(tree: &Node, component: &str, outputs: &[super::Output], secrets: &
     shown.merge(tree.clone());
     headers::mask(&mut shown);
     if let Some(Node { value: Value::Array(tables), .. }) = shown.get_mut("output") {
-        let unnamed = tables.iter_mut().zip(outputs).filter(|(table, _)| table.get("name").is_none());
+        let unnamed = tables
+            .iter_mut()
+            .zip(outputs)
+            .filter(|(table, output)| table.get("name").is_none() && output.destination.format().is_some());
         for (table, output) in unnamed.filter_map(|(table, output)| Some((table.table_mut()?, output))) {
             table.entry("file").or_insert_with(|| Node::new(output.name.clone().into(), &Origin::BuiltIn));
         }

@@ -20,8 +20,7 @@ use crate::task::{Task, Work};
 /// The most that is delivered at once. A torn file is mended from the same batch, so this may never shrink.
 const BATCH: usize = 4 << 20;
 
-/// A batch ends with a wait for the disk, so items gather for this long between two.
-const LINGER: Duration = Duration::from_millis(100);
+const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 /// How often a last delivery looks whether another host has let go of an output.
 const BUSY_POLL: Duration = Duration::from_millis(25);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
@@ -117,7 +116,7 @@ impl Delivery {
                 if began.elapsed() >= patience {
                     return courier.woken.notify_one();
                 }
-                tokio::time::sleep(LINGER * 5).await;
+                tokio::time::sleep(FIRST_BACKOFF * 5).await;
             }
         };
         // A host that stays up doesn't keep its next run waiting for an output that is known to be down.
@@ -131,12 +130,12 @@ impl Courier {
     async fn keep_up(self: Arc<Self>) {
         loop {
             self.woken.notified().await;
-            let mut wait = LINGER;
+            let mut wait = FIRST_BACKOFF;
             while self.catch_up(Busy::Leave).await.is_some() {
                 wait = (wait * 2).min(LONGEST_BACKOFF);
                 tokio::time::sleep(wait).await;
             }
-            tokio::time::sleep(LINGER).await;
+            tokio::time::sleep(self.output.linger()).await;
         }
     }
 

@@ -7,9 +7,26 @@ use anyhow::{Result, bail};
 use csv::{Terminator, Writer, WriterBuilder};
 use foldhash::HashMap;
 
+use super::layout::Rendered;
 use crate::observe::shortened;
 use crate::schema::Members;
 use crate::store::Item;
+
+/// How to write digits that Excel would spoil: it drops leading zeros, and shows 12 digits or more as `6.9E+12`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Codes {
+    Plain,
+    /// As `="007"`, which only a spreadsheet reads as `007`.
+    Guarded,
+}
+
+impl Codes {
+    fn show(self, cell: Cow<'_, str>) -> Cow<'_, str> {
+        let is_at_risk = cell.len() >= 12 || (cell.len() > 1 && cell.starts_with('0'));
+        let is_guarded = self == Self::Guarded && is_at_risk && cell.bytes().all(|byte| byte.is_ascii_digit());
+        if is_guarded { format!("=\"{cell}\"").into() } else { cell }
+    }
+}
 
 /// The columns of an existing file, which may be in any order but must hold all of ours.
 pub fn columns_to_append(content: impl Read, ours: &[String]) -> Result<Vec<String>> {
@@ -31,28 +48,30 @@ pub fn header(columns: &[String], out: &mut Vec<u8>) -> Result<()> {
     Ok(writer.flush()?)
 }
 
-pub fn rows(columns: &[String], items: &[Item], out: &mut Vec<u8>) -> Result<Vec<usize>> {
-    let mut writer = writer(out);
+pub fn rows(columns: &[String], codes: Codes, items: &[Item], out: &mut Vec<u8>) -> Result<Rendered> {
+    let (mut writer, mut rendered) = (writer(out), Rendered::default());
     let places: HashMap<&str, usize> = columns.iter().map(String::as_str).zip(0..).collect();
-    let row = |item: &Item| {
-        let mut values = vec!["null"; columns.len()];
+    for (index, item) in items.iter().enumerate() {
+        let (mut values, mut homeless) = (vec!["null"; columns.len()], None);
         for (name, json) in serde_json::from_str::<Members>(&item.json)?.0 {
             match places.get(name.as_ref()) {
                 Some(place) => values[*place] = json,
                 None if json == "null" => {}
-                None => {
-                    bail!("a waiting `{}` item has the field `{name}`, for which there is no column now", item.kind)
-                }
+                None => homeless = Some(name),
             }
         }
-        for json in values {
-            writer.write_field(cell(json)?.as_bytes())?;
+        if let Some(name) = homeless {
+            rendered.rejected.push((index, format!("there is no column for its field `{name}` now")));
+        } else {
+            for json in values {
+                writer.write_field(codes.show(cell(json)?).as_bytes())?;
+            }
+            writer.write_record(None::<&[u8]>)?;
+            writer.flush()?;
         }
-        writer.write_record(None::<&[u8]>)?;
-        writer.flush()?;
-        Ok(writer.get_ref().len())
-    };
-    items.iter().map(row).collect()
+        rendered.ends.push(writer.get_ref().len());
+    }
+    Ok(rendered)
 }
 
 fn writer(out: &mut Vec<u8>) -> Writer<&mut Vec<u8>> {
@@ -92,6 +111,15 @@ mod tests {
         for text in ["-5", "+1,200.50", "-3.5%", "-", "a=b", "007"] {
             assert_eq!(cell(&json!(text).to_string()).unwrap(), text);
         }
+    }
+
+    #[test]
+    fn a_waiting_item_whose_field_has_lost_its_column_is_rejected_alone() {
+        let items =
+            [r#"{"a":1,"gone":2}"#, r#"{"a":3,"gone":null}"#].map(|json| Item { json: json.into(), ..Item::default() });
+        let mut out = Vec::new();
+        let Rendered { ends, rejected } = rows(&["a".into()], Codes::Plain, &items, &mut out).unwrap();
+        assert_eq!((&*out, &*ends, rejected.len(), rejected[0].0), (&b"3\r\n"[..], &[0, 3][..], 1, 0));
     }
 
     #[test]

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::layout::Layout;
+use super::layout::{Layout, Rendered};
 use super::{Output, Written};
 use crate::store::Item;
 
@@ -28,10 +28,10 @@ impl FileOutput {
     }
 
     /// The bytes that belong behind `mark`, and where in them each item ends.
-    fn continuation(&self, file: &File, mark: u64, items: &[Item]) -> Result<(Vec<u8>, Vec<usize>)> {
+    fn continuation(&self, file: &File, mark: u64, items: &[Item]) -> Result<(Vec<u8>, Rendered)> {
         let mut bytes = Vec::new();
         let layout = if mark == 0 {
-            if matches!(self.layout, Layout::Csv(_)) {
+            if matches!(self.layout, Layout::Csv(..)) {
                 bytes.extend_from_slice(BYTE_ORDER_MARK);
             }
             self.layout.header(&mut bytes)?;
@@ -44,8 +44,8 @@ impl FileOutput {
             start.rewind()?;
             self.layout.continuing(start.take(mark))?
         };
-        let ends = layout.render(items, &mut bytes)?;
-        Ok((bytes, ends))
+        let rendered = layout.render(items, &mut bytes)?;
+        Ok((bytes, rendered))
     }
 }
 
@@ -63,13 +63,13 @@ impl Output for FileOutput {
     }
 
     fn abandon(&self, mark: &str) -> Result<()> {
-        let mark = mark.parse()?;
+        let Ok(mark) = mark.parse() else { return Ok(()) };
         let file = match File::options().read(true).write(true).open(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
             opened => opened?,
         };
         file.lock()?;
-        let line_end: &[u8] = if matches!(self.layout, Layout::Csv(_)) { b"\r\n" } else { b"\n" };
+        let line_end: &[u8] = if matches!(self.layout, Layout::Csv(..)) { b"\r\n" } else { b"\n" };
         let tail = read_at(&file, mark, usize::MAX)?;
         let whole = memchr::memmem::rfind(&tail, line_end).map_or(0, |at| at + line_end.len());
         if whole < tail.len() {
@@ -79,7 +79,8 @@ impl Output for FileOutput {
     }
 
     fn write(&self, items: &[Item], mark: Option<&str>) -> Result<Written> {
-        let mark: Option<u64> = mark.map(str::parse).transpose()?;
+        // An output that keeps its name may have had another kind of destination, with another kind of mark.
+        let mark: Option<u64> = mark.and_then(|mark| mark.parse().ok());
         let written = |items, length: u64| Written { items, mark: Some(length.to_string()), rejected: Vec::new() };
         // Opened for each batch, so that a file which is moved away is begun anew.
         if let Some(folder) = self.path.parent() {
@@ -93,7 +94,7 @@ impl Output for FileOutput {
             return Ok(written(0, length));
         };
 
-        let (bytes, ends) = self.continuation(&file, mark, items)?;
+        let (bytes, Rendered { ends, mut rejected }) = self.continuation(&file, mark, items)?;
         let tail = read_at(&file, mark, bytes.len() + 1)?;
         let common = tail.iter().zip(&bytes).take_while(|(theirs, ours)| theirs == ours).count();
         let written = if common == tail.len() {
@@ -106,7 +107,8 @@ impl Output for FileOutput {
         if written.items > 0 {
             file.sync_data()?;
         }
-        Ok(written)
+        rejected.retain(|(index, _)| *index < written.items);
+        Ok(Written { rejected, ..written })
     }
 }
 
@@ -122,6 +124,7 @@ mod tests {
     use std::fs;
 
     use super::*;
+    use crate::output::csv::Codes;
 
     fn items(titles: &[&str]) -> Vec<Item> {
         titles
@@ -147,7 +150,7 @@ mod tests {
     fn a_batch_that_was_torn_at_any_byte_is_completed() {
         let folder = tempfile::tempdir().unwrap();
         let all = items(&["中文", "two\nlines", "中文"]);
-        for layout in [Layout::JsonLines, Layout::Csv(vec!["title".into()])] {
+        for layout in [Layout::JsonLines, Layout::Csv(vec!["title".into()], Codes::Plain)] {
             let output = FileOutput::new(folder.path().join("out"), layout);
             fs::write(&output.path, "").unwrap();
             deliver(&output, &all, None);
@@ -183,7 +186,7 @@ mod tests {
     #[test]
     fn a_csv_file_that_was_moved_away_is_begun_anew_with_its_header() {
         let folder = tempfile::tempdir().unwrap();
-        let output = FileOutput::new(folder.path().join("out"), Layout::Csv(vec!["title".into()]));
+        let output = FileOutput::new(folder.path().join("out"), Layout::Csv(vec!["title".into()], Codes::Plain));
         let mark = deliver(&output, &items(&["a"]), None);
         fs::remove_file(&output.path).unwrap();
         deliver(&output, &items(&["b"]), mark);

@@ -4,14 +4,21 @@ use std::io::Read;
 
 use anyhow::Result;
 
-use super::csv;
+use super::csv::{self, Codes};
 use crate::store::Item;
 
 #[derive(Debug, Clone)]
 pub enum Layout {
     JsonLines,
     /// With these columns.
-    Csv(Vec<String>),
+    Csv(Vec<String>, Codes),
+}
+
+#[derive(Default)]
+pub struct Rendered {
+    /// Where each item ends. A rejected one takes no room.
+    pub ends: Vec<usize>,
+    pub rejected: Vec<(usize, String)>,
 }
 
 impl Layout {
@@ -19,27 +26,26 @@ impl Layout {
     pub fn continuing(&self, content: impl Read) -> Result<Self> {
         match self {
             Self::JsonLines => Ok(Self::JsonLines),
-            Self::Csv(columns) => csv::columns_to_append(content, columns).map(Self::Csv),
+            Self::Csv(columns, codes) => Ok(Self::Csv(csv::columns_to_append(content, columns)?, *codes)),
         }
     }
 
     pub fn header(&self, out: &mut Vec<u8>) -> Result<()> {
         match self {
             Self::JsonLines => Ok(()),
-            Self::Csv(columns) => csv::header(columns, out),
+            Self::Csv(columns, _) => csv::header(columns, out),
         }
     }
 
-    /// Appends the items, and returns where in `out` each one ends.
-    pub fn render(&self, items: &[Item], out: &mut Vec<u8>) -> Result<Vec<usize>> {
+    pub fn render(&self, items: &[Item], out: &mut Vec<u8>) -> Result<Rendered> {
         let line = |item: &Item| {
             out.extend_from_slice(item.json.as_bytes());
             out.push(b'\n');
             out.len()
         };
         match self {
-            Self::JsonLines => Ok(items.iter().map(line).collect()),
-            Self::Csv(columns) => csv::rows(columns, items, out),
+            Self::JsonLines => Ok(Rendered { ends: items.iter().map(line).collect(), rejected: Vec::new() }),
+            Self::Csv(columns, codes) => csv::rows(columns, *codes, items, out),
         }
     }
 }

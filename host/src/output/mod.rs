@@ -2,15 +2,25 @@
 
 mod csv;
 mod file;
+mod kafka;
 mod layout;
+mod parquet;
+mod series;
 mod stream;
+
+use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 
+use self::csv::Codes;
 use self::file::FileOutput;
+use self::kafka::KafkaOutput;
 use self::layout::Layout;
+use self::parquet::{ParquetOutput, Table};
+use self::series::Series;
 use self::stream::StreamOutput;
-use crate::config::{self, Destination, Format, Usage};
+use crate::config::{self, Destination, FilePattern, Format, Usage};
 use crate::schema::ItemType;
 use crate::store::Item;
 
@@ -19,6 +29,11 @@ pub trait Output: Send + Sync {
     /// Whether it is a server. One that is down at the start or at the end may well be back in a moment.
     fn is_remote(&self) -> bool {
         false
+    }
+
+    /// How long items gather between two batches, each of which ends with a wait for a disk.
+    fn linger(&self) -> Duration {
+        Duration::from_millis(100)
     }
 
     /// Finds what would stop the first write, without changing anything. Only `silkpen check` asks a remote one.
@@ -49,10 +64,10 @@ pub struct Written {
 #[error("its reader has closed it")]
 pub struct Closed;
 
-/// A CSV file holds one type, so it takes a part of another only by name.
+/// A table holds one type, so it takes a part of another only by name.
 pub fn takes(config: &config::Output, item: &ItemType) -> bool {
-    let (Destination::File { format, .. } | Destination::Stdout { format }) = config.destination;
-    config.takes(&item.name) && !(item.part && config.items.is_none() && format == Format::Csv)
+    let is_table = config.destination.format().is_some_and(|format| format != Format::JsonLines);
+    config.takes(&item.name) && !(item.part && config.items.is_none() && is_table)
 }
 
 /// Makes an output for those of a spider's item types that it takes. Nothing is touched yet.
@@ -66,25 +81,44 @@ pub fn open(config: &config::Output, declared: &[ItemType]) -> Result<Box<dyn Ou
         )));
     }
     let types: Vec<_> = declared.iter().filter(|item| takes(config, item)).collect();
-    let (Destination::File { format, .. } | Destination::Stdout { format }) = config.destination;
-    let layout = match (format, types.as_slice()) {
-        (Format::JsonLines, _) => Layout::JsonLines,
-        (Format::Csv, [item]) => Layout::Csv(item.fields.iter().map(|field| field.name.clone()).collect()),
-        (Format::Csv, []) => {
-            bail!(Usage(format!("output {} is CSV, but the spider declares no item for it", config.name)))
-        }
-        (Format::Csv, [first, ..]) => bail!(Usage(format!(
-            "output {} is CSV, which holds one item type, but it would get {}. Choose one with `items = [\"{}\"]`",
+    let only_type = |format: &str| match types[..] {
+        [item] => Ok(item),
+        [] => Err(Usage(format!("output {} is {format}, but the spider declares no item for it", config.name))),
+        [first, ..] => Err(Usage(format!(
+            "output {} is {format}, which holds one item type, but it would get {}. Choose one with `items = [\"{}\"]`",
             config.name,
             names(&types),
             first.name
         ))),
     };
-    Ok(match &config.destination {
-        Destination::Stdout { .. } => Box::new(StreamOutput::stdout(layout)),
-        Destination::File { path, .. } if path.metadata().is_ok_and(|meta| !meta.is_file() && !meta.is_dir()) => {
-            Box::new(StreamOutput::device(path.clone(), layout))
+    let layout = |format: Format| {
+        if format == Format::JsonLines {
+            return Ok(Layout::JsonLines);
         }
-        Destination::File { path, .. } => Box::new(FileOutput::new(path.clone(), layout)),
+        let codes = if format == Format::Excel { Codes::Guarded } else { Codes::Plain };
+        only_type("CSV").map(|item| Layout::Csv(item.fields.iter().map(|field| field.name.clone()).collect(), codes))
+    };
+    Ok(match &config.destination {
+        Destination::Kafka(kafka) => Box::new(KafkaOutput::new(&config.name, kafka, &types)?),
+        Destination::Stdout { format } => Box::new(StreamOutput::stdout(layout(*format)?)),
+        Destination::File { path, format: Format::Parquet } => {
+            let table = Table::new(only_type("Parquet")?)?;
+            files(path.clone(), move |folder| Box::new(ParquetOutput { folder, table: table.clone() }))
+        }
+        Destination::File { path, format } if path.metadata().is_ok_and(|meta| !meta.is_file() && !meta.is_dir()) => {
+            Box::new(StreamOutput::device(path.clone(), layout(*format)?))
+        }
+        Destination::File { path, format } => {
+            let layout = layout(*format)?;
+            files(path.clone(), move |path| Box::new(FileOutput::new(path, layout.clone())))
+        }
     })
+}
+
+/// The output for one file, or for all that a path with placeholders stands for.
+fn files(path: PathBuf, open: impl Fn(PathBuf) -> Box<dyn Output> + Send + Sync + 'static) -> Box<dyn Output> {
+    match FilePattern::new(&path) {
+        Some(pattern) => Box::new(Series { pattern, open }),
+        None => open(path),
+    }
 }

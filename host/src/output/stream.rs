@@ -46,9 +46,9 @@ impl Output for StreamOutput {
                 })
             }
         };
-        self.layout.render(items, &mut bytes)?;
+        let rejected = self.layout.render(items, &mut bytes)?.rejected;
         match stream.write_all(&bytes).and_then(|()| stream.flush()) {
-            Ok(()) => Ok(Written { items: items.len(), ..Written::default() }),
+            Ok(()) => Ok(Written { items: items.len(), mark: None, rejected }),
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(Closed.into()),
             Err(error) => Err(error.into()),
         }
