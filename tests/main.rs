@@ -29,6 +29,7 @@ mod sandbox;
 mod schedules;
 mod sessions;
 mod sitemaps;
+mod sources;
 mod spiders;
 mod state;
 mod text;

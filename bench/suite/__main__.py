@@ -4,7 +4,7 @@ import argparse
 import signal
 import sys
 
-from . import crawl, differential, extract, hosts, proxies, redis
+from . import crawl, differential, extract, hosts, proxies, redis, sql
 from .tools import Failure
 
 BENCHMARKS = {
@@ -14,6 +14,7 @@ BENCHMARKS = {
     "parsel": differential,
     "proxies": proxies,
     "redis": redis,
+    "sql": sql,
 }
 
 

@@ -20,6 +20,7 @@ from .proxies import free_port, serve
 from .sites import SITES
 from .swarm import LATENCY, Host
 from .table import print_table
+from .targets import Ratio, judge
 from .tools import ROOT, Failure, install, output, python_with, scratch
 
 NODES = 4
@@ -58,13 +59,6 @@ class Redis:
         return afresh
 
 
-@dataclass(frozen=True)
-class Ratio:
-    name: str
-    reached: float
-    target: float
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--repeats", type=positive, default=3, help="speed: crawls by each peer (default: 3)")
@@ -80,11 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
     for part in arguments.parts:
         with redis_server() as redis:
             ratios += PARTS[part](redis, arguments)
-    if ratios:
-        print()
-        print_table([["Ratio", "Reached", "Target"], *([r.name, f"{r.reached:.2f}", f"{r.target:g}"] for r in ratios)])
-    if missed := [ratio.name for ratio in ratios if ratio.reached < ratio.target]:
-        raise Failure(f"below the target: {'; '.join(missed)}")
+    judge(ratios)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ pub mod project;
 pub mod redis_server;
 pub mod sandbox;
 pub mod schema;
+pub mod source;
 pub mod store;
 pub mod task;
 

@@ -40,6 +40,8 @@ pub enum Reason {
     QueueFull,
     StateFull,
     BadMessage,
+    /// The table of rows can't be read.
+    Source,
     /// An output can never take this item.
     Rejected,
     Robots,
@@ -73,6 +75,7 @@ impl Reason {
             Status(408 | 429 | 500..=599) | Timeout | Dns | Connect | BrokenResponse | RobotsUnavailable | Banned => {
                 Fate::Retry
             }
+            Source => Fate::Retry,
             NotNow => Fate::Postpone,
             Status(_) | Tls | TooLarge | Redirects | PrivateAddress | SessionExpired | OutOfScope | Callback
             | QueueFull | StateFull | BadMessage | Rejected => Fate::Fail,
@@ -112,6 +115,7 @@ impl Reason {
             Self::Rejected => "rejected",
             Self::Reset => "reset",
             Self::BadMessage => "bad-message",
+            Self::Source => "source",
             Self::StateFull => "state-full",
             Self::RunTime => "run-time",
         })

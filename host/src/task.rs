@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use url::Url;
 
 use crate::observe::shortened;
+use crate::source::Row;
 use crate::store::Item;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -46,6 +47,16 @@ pub enum Work {
     Fetch(Box<Request>),
     /// A pushed message that was set aside, to be read again.
     Message(Body),
+    Rows(RowWork),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RowWork {
+    /// The source's next page, wherever the saved state says that is.
+    Read,
+    /// A row that has failed. Once it is kept as a failure, the table may have a newer version of it.
+    One { row: Row, is_stale: bool },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -88,7 +99,7 @@ impl Task {
     pub fn request(&self) -> Option<&Request> {
         match &self.work {
             Work::Fetch(request) => Some(request),
-            Work::Start | Work::Step | Work::Deliver(_) | Work::Message(_) => None,
+            Work::Start | Work::Step | Work::Deliver(_) | Work::Message(_) | Work::Rows(_) => None,
         }
     }
 
@@ -101,6 +112,8 @@ impl Task {
             Work::Fetch(request) => request.url.as_str(),
             Work::Message(Body::Text(text)) => &text[..text.floor_char_boundary(2000)],
             Work::Message(Body::Base64(_)) => "a pushed message",
+            Work::Rows(RowWork::One { row, .. }) => &row.json.get()[..row.json.get().floor_char_boundary(2000)],
+            Work::Rows(_) => "rows",
         }
     }
 

@@ -2,11 +2,11 @@
 
 use std::cell::Cell;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::callback::Kind;
-use crate::{Callback, Field, FieldType, Item};
+use crate::{Callback, Field, FieldType, Item, Result};
 
 /// Items that nest deeper than this hold themselves.
 const MAX_NESTING: u32 = 16;
@@ -19,14 +19,50 @@ pub struct Description {
     queries: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) prepares: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) rows: bool,
+    #[serde(skip)]
+    source: Option<Source>,
+}
+
+/// What the host tells `describe`.
+#[derive(Deserialize)]
+struct Context {
+    source: Option<Source>,
+}
+
+#[derive(Deserialize)]
+struct Source {
+    columns: Vec<SourceColumn>,
+}
+
+#[derive(Deserialize)]
+struct SourceColumn {
+    name: String,
+    r#type: String,
+    required: bool,
+    key: bool,
 }
 
 impl Description {
     /// Starts with every `#[derive(Item)]` type, by name, because the linker's order is arbitrary.
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(context: &str) -> Result<Self> {
+        let Context { source } = serde_json::from_str(context)?;
         let mut items: Vec<_> = inventory::iter::<DerivedItem>().map(|item| item.0()).collect();
         items.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        Self { callbacks: Vec::new(), items, queries: Vec::new(), prepares: false }
+        Ok(Self { callbacks: Vec::new(), items, queries: Vec::new(), prepares: false, rows: false, source })
+    }
+
+    /// The columns of the spider's `[source]`, if it has one, with `source.key` as their key.
+    pub fn source_columns(&self) -> Option<Vec<Column>> {
+        let column = |SourceColumn { name, r#type, required, key }: &SourceColumn| Column {
+            name: name.clone(),
+            r#type: FieldType::named(r#type),
+            required: *required,
+            key: *key,
+            meta: Vec::new(),
+        };
+        Some(self.source.as_ref()?.columns.iter().map(column).collect())
     }
 
     /// Marks the types that others include or nest.

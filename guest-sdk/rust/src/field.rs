@@ -30,6 +30,22 @@ pub enum FieldType {
 }
 
 impl FieldType {
+    /// The type of a source's column. `json` holds whatever a newer host may name.
+    pub(crate) fn named(name: &str) -> Self {
+        match name {
+            "text" => Self::Text,
+            "integer" => Self::Integer,
+            "float" => Self::Float,
+            "decimal" => Self::Decimal,
+            "boolean" => Self::Boolean,
+            "date" => Self::Date,
+            "time" => Self::Time,
+            "datetime" => Self::DateTime,
+            "timestamp" => Self::Timestamp,
+            _ => Self::Json,
+        }
+    }
+
     /// The record that this is, or is a list of.
     pub(crate) fn nested(&self) -> Option<&Schema> {
         match self {

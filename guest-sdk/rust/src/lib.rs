@@ -16,6 +16,7 @@ mod node;
 mod page;
 mod redis;
 mod request;
+mod row;
 mod runtime;
 mod settings;
 pub mod state;
@@ -45,6 +46,7 @@ pub use crate::node::{Node, Search};
 pub use crate::page::{Page, SitemapEntry};
 pub use crate::redis::{Argument, FromReply, Json, Redis, Reply, Value as RedisValue, redis};
 pub use crate::request::{Request, follow, step};
+pub use crate::row::{FromRow, RawRow};
 pub use crate::text::{Trimmed, Url};
 
 /// What nearly every spider uses.
@@ -73,6 +75,10 @@ pub mod __private {
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust-sdk.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/sources.md")]
+struct Sources;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/state.md")]

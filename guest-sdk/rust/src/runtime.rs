@@ -1,5 +1,6 @@
 //! The component's exports: each finds the `#[spider]` type, builds it from the settings and calls it.
 
+use std::cell::Cell;
 use std::panic::{self, PanicHookInfo};
 
 use serde::de::DeserializeOwned;
@@ -13,6 +14,12 @@ pub trait Spider {
     fn __describe(&self, description: &mut Description) -> Result<()>;
     fn __start(&self, urls: &[String]) -> Result<()>;
     fn __handle(&self, callback: &str, state: &str, failure: Option<&Failure>) -> Result<()>;
+    fn __takes_rows(&self) -> bool {
+        false
+    }
+    fn __row(&self, _: String) -> Result<()> {
+        bail!("the spider has no `row` method")
+    }
     fn __prepares(&self) -> bool {
         false
     }
@@ -39,9 +46,10 @@ pub struct Exports;
 crate::bindings::export!(Exports with_types_in crate::bindings);
 
 impl Guest for Exports {
-    fn describe(_context: String) -> Result<String, String> {
+    fn describe(context: String) -> Result<String, String> {
         call(|spider| {
-            let mut description = Description::new();
+            let mut description = Description::new(&context)?;
+            description.rows = spider.__takes_rows();
             description.prepares = spider.__prepares();
             spider.__describe(&mut description)?;
             description.mark_parts();
@@ -57,8 +65,8 @@ impl Guest for Exports {
         call(|spider| spider.__handle(&callback, &state, None))
     }
 
-    fn handle_row(_row: String) -> Result<(), String> {
-        Err("the spider has no handler for source rows".into())
+    fn handle_row(row: String) -> Result<(), String> {
+        call(|spider| spider.__row(row))
     }
 
     fn handle_failure(callback: String, state: String, failure: String) -> Result<(), String> {
@@ -74,12 +82,15 @@ impl Guest for Exports {
     }
 }
 
-fn call<T>(work: impl FnOnce(&dyn Spider) -> Result<T>) -> Result<T, String> {
-    panic::set_hook(Box::new(report_panic));
-    load().and_then(|spider| work(&*spider)).map_err(|error| format!("{error:#}"))
+fn call<T>(work: impl FnOnce(&'static dyn Spider) -> Result<T>) -> Result<T, String> {
+    // An instance that gets many rows reads its settings once.
+    thread_local!(static LOADED: Cell<Option<&'static dyn Spider>> = const { Cell::new(None) });
+    let spider = LOADED.get().map_or_else(|| load().map(|spider| &*Box::leak(spider)), Ok);
+    spider.inspect(|spider| LOADED.set(Some(*spider))).and_then(work).map_err(|error| format!("{error:#}"))
 }
 
 fn load() -> Result<Box<dyn Spider>> {
+    panic::set_hook(Box::new(report_panic));
     let mut loaders = inventory::iter::<Loader>();
     match (loaders.next(), loaders.next()) {
         (Some(loader), None) => loader.0(&context::settings()),

@@ -33,7 +33,7 @@ fn strictly<T: DeserializeOwned>(json: &str) -> Result<T> {
     bail!("in [settings]: {}", problems.join("; "))
 }
 
-fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> String {
+pub fn explain(error: &serde_path_to_error::Error<serde_json::Error>) -> String {
     // The position is one in JSON that the user never sees.
     let position = format!(" at line {} column {}", error.inner().line(), error.inner().column());
     let message = error.inner().to_string();

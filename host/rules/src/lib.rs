@@ -5,11 +5,12 @@
 mod settings;
 
 use silkpen_sdk::prelude::*;
-use silkpen_sdk::{Column, Description, Record, Schema};
+use silkpen_sdk::{Column, Description, RawRow, Record, Schema};
 
 use crate::settings::{Extract, Fields, Strings};
 
 const ITEM: &str = "Page";
+const ROW: &str = "Row";
 const URL: &str = "url";
 
 #[derive(Deserialize)]
@@ -30,6 +31,14 @@ fn every_link() -> Strings {
 #[spider]
 impl Rules {
     fn describe(&self, description: &mut Description) -> Result<()> {
+        if let Some(columns) = description.source_columns() {
+            ensure!(
+                self.fields.0.is_empty() && self.each.is_none() && self.key.0.is_empty(),
+                "in [settings]: `fields`, `each` and `key` are for pages, and a source's rows pass through as they are"
+            );
+            description.item(columns.into_iter().fold(Schema::new(ROW), Schema::column));
+            return Ok(());
+        }
         for key in &self.key.0 {
             match self.fields.get(key) {
                 Some(Extract::All(_)) => {
@@ -49,6 +58,11 @@ impl Rules {
             schema.column(column.key(is_key))
         }));
         self.follow.0.iter().chain(&self.each).chain(self.fields.queries()).for_each(|query| description.query(query));
+        Ok(())
+    }
+
+    fn row(&self, row: RawRow) -> Result<()> {
+        row.emit(ROW);
         Ok(())
     }
 

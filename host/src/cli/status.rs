@@ -75,7 +75,10 @@ fn outcome(run: &RunFacts) -> String {
 
 fn run_line(run: &RunFacts) -> String {
     let (started, ended) = (local(run.started), run.ended.map_or_else(|| "-".to_owned(), local));
-    format!("{}  run {:<4} {started}  {ended:<19}  {:<11}  {}", run.spider, run.id, outcome(run), progress(&run.counts))
+    let mut work = progress(&run.counts);
+    work.extend(run.rows.and(run.seconds).map(|seconds| format!(" in {seconds:.1} s")));
+    work.extend(run.watermark.as_ref().map(|watermark| format!(", watermark {watermark}")));
+    format!("{}  run {:<4} {started}  {ended:<19}  {:<11}  {work}", run.spider, run.id, outcome(run))
 }
 
 fn status_lines(status: &StatusFacts) -> Vec<String> {

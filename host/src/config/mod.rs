@@ -19,6 +19,7 @@ mod redis;
 mod report;
 mod schedule;
 mod secrets;
+mod source;
 mod spider;
 mod store;
 #[cfg(test)]
@@ -38,6 +39,7 @@ pub use proxy::{ProxyPool, ProxyProtocol, ProxySource, ProxyUrl, Proxying};
 pub use redis::{Claim, ReservedKeys};
 pub use schedule::{Feeding, Schedule};
 pub use secrets::{HIDDEN, Secrets};
+pub use source::{Overlap, RowSource};
 pub use spider::check_name;
 pub use store::{DEFAULT_PREFIX, RedisHome};
 pub(crate) use values::path;

@@ -17,6 +17,7 @@ pub struct SpiderConfig {
     pub name: String,
     pub component: Component,
     pub start_urls: Vec<Url>,
+    pub source: Option<super::RowSource>,
     /// Without it, the spider has the embedded store.
     pub store: Option<super::RedisHome>,
     /// The project's `[store]`, which the spider may have replaced with its own.

@@ -51,6 +51,12 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
 
     let component = reader.optional("component", word).unwrap_or_else(|| format!("{name}.wasm"));
     let (start_urls, hosts) = hosts::read(&reader);
+    let source = super::source::read(&reader, root, !hosts.is_empty());
+    if let Some(urls) =
+        tree.get("start_urls").filter(|_| component == "rules" && source.is_some() && !start_urls.is_empty())
+    {
+        reader.problem(urls, "start_urls", "the rules spider reads pages or a `[source]`, not both; remove one");
+    }
     let (outputs, output_origins) = outputs::read(&reader, name, root);
     let fetch = fetch(&reader, name, root);
     let secrets =
@@ -65,6 +71,7 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
             file => Component::File(path(&root.join("plugins"), file)),
         },
         start_urls,
+        source,
         store,
         shared_store: None,
         scope: Scope {

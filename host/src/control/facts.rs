@@ -58,6 +58,11 @@ pub struct RunFacts {
     pub skipped: BTreeMap<String, i64>,
     pub queued: i64,
     pub items: i64,
+    /// How many of its source's rows went to the spider, if it has a source.
+    pub rows: Option<i64>,
+    pub watermark: Option<String>,
+    /// From its start to its end.
+    pub seconds: Option<f64>,
     #[serde(skip)]
     pub counts: Counts,
 }
@@ -132,6 +137,9 @@ impl Control {
             skipped: by_reason(Group::Skipped),
             queued: counts.pending(),
             items: counts.total(Group::Items),
+            rows: counts.has_source().then(|| counts.total(Group::Rows)),
+            watermark: counts.watermark().map(String::from),
+            seconds: ended.map(|ended| ended.duration_since(started).as_secs_f64()),
             counts,
         }
     }

@@ -46,6 +46,11 @@ pub fn of_key(key: &str) -> Fingerprint {
     of_parts(["key", key])
 }
 
+/// A page of a source, or one of its rows.
+pub fn of_rows(id: &str) -> Fingerprint {
+    of_parts(["rows", id])
+}
+
 pub fn of_login(session: &str, epoch: u64) -> Fingerprint {
     of_parts(["login", session, &epoch.to_string()])
 }

@@ -12,6 +12,7 @@ mod message;
 mod page;
 mod report;
 mod revalidate;
+mod rows;
 mod run;
 mod schedule;
 mod setback;
@@ -45,6 +46,7 @@ use crate::fetch::{Fetcher, Network};
 use crate::observe::{Fill, Logs, log};
 use crate::output::{self, Output};
 use crate::sandbox::{CallbackKind, Plugin, Sandbox, THREAD_STACK};
+use crate::source::Rows;
 use crate::store::{Opened, Store};
 
 /// How long a stop waits for an output that doesn't answer. Its items stay in the store.
@@ -75,6 +77,7 @@ pub enum Mode {
 pub struct Checked {
     pub config: Arc<SpiderConfig>,
     pub plugin: Arc<Plugin>,
+    source: Option<Rows>,
     outputs: Vec<Box<dyn Output>>,
     logs: Logs,
 }
@@ -84,6 +87,7 @@ pub struct Spider {
     pub config: Arc<SpiderConfig>,
     pub store: Arc<dyn Store>,
     plugin: Arc<Plugin>,
+    source: Option<Rows>,
     fetcher: Fetcher,
     delivery: Delivery,
     pub logs: Logs,
@@ -119,8 +123,16 @@ impl Host {
     pub async fn check(self: &Arc<Self>, config: Arc<SpiderConfig>, logs: Option<PathBuf>) -> Result<Checked> {
         let host = self.clone();
         let logs = logs.map_or_else(Logs::none, |folder| Logs::open(folder, &config.log, &config.secrets));
+        let source = match &config.source {
+            Some(source) => Some(Rows::open(source).await?),
+            None => None,
+        };
         let check = move || {
-            let plugin = Plugin::load(&host.sandbox, config.clone(), logs.clone())?;
+            let plugin = Plugin::load(&host.sandbox, config.clone(), source.as_ref(), logs.clone())?;
+            if source.is_some() && !plugin.description().rows {
+                let fix = "give it `fn row(&self, row: T)`, or use component = \"rules\"";
+                anyhow::bail!(Usage(format!("source: the spider takes no rows; {fix}")));
+            }
             // A spider that is never pushed to needs no `parse`.
             if config.feed.callback != "parse" {
                 let found = plugin.description().require(&config.feed.callback, CallbackKind::Page);
@@ -135,7 +147,7 @@ impl Host {
                 Ok(opened)
             };
             let outputs = config.outputs.iter().map(open).collect::<Result<_>>()?;
-            Ok(Checked { config, plugin, outputs, logs })
+            Ok(Checked { config, plugin, source, outputs, logs })
         };
         let (sender, checked) = tokio::sync::oneshot::channel();
         std::thread::Builder::new()
@@ -153,7 +165,7 @@ impl Host {
         mode: Mode,
         is_redeployed: bool,
     ) -> Result<Arc<Spider>> {
-        let Checked { config, plugin, outputs, logs } = checked;
+        let Checked { config, plugin, source, outputs, logs } = checked;
         store.enlist(plugin.version(), is_redeployed).await?;
         if let Some(home) = &config.store {
             // The store reports a server that can't be used.
@@ -170,6 +182,7 @@ impl Host {
             config,
             store,
             plugin,
+            source,
             fetcher,
             delivery,
             logs,
@@ -216,7 +229,9 @@ impl Spider {
                 outputs,
                 clues: run.clues(),
                 earlier,
-                expects_pushes: self.config.start_urls.is_empty() && !self.config.scope.hosts.is_empty(),
+                expects_pushes: self.source.is_none()
+                    && self.config.start_urls.is_empty()
+                    && !self.config.scope.hosts.is_empty(),
                 took: began.elapsed(),
             })
         };

@@ -68,6 +68,10 @@ impl Job {
             return self.take_message(read);
         }
         let run = self.run.clone();
+        if let Work::Rows(work) = &self.task.work {
+            let work = work.clone();
+            return run.workers.spawn(move || self.handle_rows(work));
+        }
         self.memo = self.recall_memo().await;
         let conditional = self.memo.as_ref().zip(self.task.request()).map(|(memo, request)| memo.condition(request));
         let prepare = run.spider.plugin.description().prepares.then_some(&self as &dyn Prepare);
@@ -207,6 +211,9 @@ impl Job {
             return Err(Problem::new(Reason::QueueFull, message));
         }
         state::check_room(run, &harvest)?;
+        if matches!(task.work, Work::Start) {
+            self.open_source(&mut harvest)?;
+        }
         if let Some((query, url)) = effects.unmatched.zip(page).filter(|_| harvest.items.is_empty()) {
             run.clues.lock().unmatched.get_or_insert_with(|| (shortened(&query, 200).into_owned(), url.to_string()));
         }
@@ -262,7 +269,11 @@ impl Job {
 }
 
 /// Makes a call of the spider's function `name`, with a way to its saved state.
-fn with_state<T>(run: &Arc<Run>, name: &str, call: impl FnOnce(Setting) -> Result<T, String>) -> Result<T, Problem> {
+pub fn with_state<T>(
+    run: &Arc<Run>,
+    name: &str,
+    call: impl FnOnce(Setting) -> Result<T, String>,
+) -> Result<T, Problem> {
     let reader = Reader::new(run);
     call(Setting { run: run.opened, state: Some(reader.clone()) }).map_err(|message| match reader.was_cut_off() {
         true => Problem::new(Reason::NotNow, "the store is out of reach"),

@@ -97,9 +97,9 @@ impl Report {
                 .map(ToString::to_string),
         );
         lines.extend(self.fill.iter().map(Fill::line));
-        // The few pages that have changed are no fair sample.
+        // The few pages or rows that have changed are no fair sample.
         let is_whole = self.ending == Ending::Finished && run.counts.total(Group::UnchangedPages) == 0;
-        if let Some((id, earlier)) = self.earlier.as_ref().filter(|_| is_whole) {
+        if let Some((id, earlier)) = self.earlier.as_ref().filter(|_| is_whole && !run.counts.has_source()) {
             lines.extend(falls(&self.fill, earlier, *id));
         }
         match &self.ending {

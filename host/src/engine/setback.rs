@@ -26,9 +26,11 @@ const LOGINS: u32 = 2;
 impl Job {
     pub fn set_back(mut self, problem: Problem) {
         let (run, attempts) = (self.run.clone(), self.task.attempts + 1);
+        let source = run.spider.config.source.as_ref().filter(|_| problem.reason == Reason::Source);
+        let retries = source.map_or(run.spider.config.fetch.retries, |source| source.retries);
         match problem.reason.fate() {
             Fate::Postpone => self.requeue(End::Postponed, self.task.attempts, Some(POSTPONEMENT), Harvest::default()),
-            Fate::Retry if attempts <= run.spider.config.fetch.retries => {
+            Fate::Retry if attempts <= retries => {
                 let backoff = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(attempts - 1)).min(LONGEST_BACKOFF);
                 // The jitter keeps requests that failed together from coming back together.
                 let wait = backoff.mul_f64(1.0 + fastrand::f64() / 4.0).max(problem.retry_after.unwrap_or_default());

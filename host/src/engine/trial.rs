@@ -43,7 +43,7 @@ impl Trial {
     pub fn new(host: &Host, config: SpiderConfig) -> Result<Self> {
         let (logs, captured) = Logs::capture(&config.log, &config.secrets);
         let config = Arc::new(config);
-        let plugin = on_spider_stack(|| Plugin::load(&host.sandbox, config.clone(), logs))??;
+        let plugin = on_spider_stack(|| Plugin::load(&host.sandbox, config.clone(), None, logs))??;
         Ok(Self { config, plugin, logs: captured })
     }
 

@@ -23,8 +23,10 @@ pub struct Clues {
 }
 
 pub fn progress(counts: &Counts) -> String {
-    let mut line =
-        format!("{}, {}", counted(counts.total(Group::Done), "page"), counted(counts.total(Group::Items), "item"));
+    let rows = counts.has_source().then(|| counted(counts.total(Group::Rows), "row"));
+    let pages = has_requests(counts).then(|| counted(counts.total(Group::Done), "page"));
+    let parts: Vec<_> = rows.into_iter().chain(pages).chain([counted(counts.total(Group::Items), "item")]).collect();
+    let mut line = parts.join(", ");
     let failed = counts.total(Group::Failed) + counts.total(Group::FailedSteps);
     for (amount, what) in [(failed, "failed"), (counts.total(Group::Skipped), "skipped"), (counts.pending(), "queued")]
     {
@@ -35,7 +37,20 @@ pub fn progress(counts: &Counts) -> String {
     line
 }
 
-/// Lines that account for every request.
+/// A run that only reads rows says nothing of requests.
+fn has_requests(counts: &Counts) -> bool {
+    !counts.has_source() || counts.total(Group::Queued) > 0
+}
+
+fn rows(counts: &Counts) -> String {
+    let mut line = format!("{} from the source", counted(counts.total(Group::Rows), "row"));
+    if counts.total(Group::RowsAgain) > 0 {
+        line += &format!(", and {} read again but unchanged", number(counts.total(Group::RowsAgain)));
+    }
+    line + &counts.watermark().map(|watermark| format!("; the watermark is {watermark}")).unwrap_or_default()
+}
+
+/// Lines that account for every request and row.
 pub fn account(counts: &Counts, clues: &Clues) -> Vec<String> {
     let total = |group| number(counts.total(group));
     let mut requests = format!(
@@ -52,7 +67,8 @@ pub fn account(counts: &Counts, clues: &Clues) -> Vec<String> {
         requests += &format!(" ({} repeated)", counted(counts.total(Group::Retried), "attempt"));
     }
 
-    let mut lines = vec![requests];
+    let mut lines = Vec::from_iter(counts.has_source().then(|| rows(counts)));
+    lines.extend(has_requests(counts).then_some(requests));
     lines.extend(clues.retry.iter().filter(|_| counts.pending() > 0).map(|retry| format!("  last retry: {retry}")));
     for (group, what) in
         [(Group::Failed, "failed"), (Group::Skipped, "skipped"), (Group::FailedSteps, "failed besides")]
@@ -81,6 +97,10 @@ pub fn account(counts: &Counts, clues: &Clues) -> Vec<String> {
 /// Why a run gave no items, if it gave none.
 pub fn likely_cause(counts: &Counts, clues: &Clues) -> Option<String> {
     if [Group::Items, Group::Unchanged, Group::UnchangedPages].iter().any(|group| counts.total(*group) > 0) {
+        return None;
+    }
+    // The account tells of a source that failed or had no new rows.
+    if !has_requests(counts) {
         return None;
     }
     let done = counts.total(Group::Done);

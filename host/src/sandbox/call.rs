@@ -17,7 +17,7 @@ use crate::store::Opened;
 use crate::task::Task;
 
 /// How much of a spider's error message is kept.
-const MESSAGE: usize = 8 << 10;
+pub(super) const MESSAGE: usize = 8 << 10;
 
 pub enum Invocation<'a> {
     Start {
@@ -102,8 +102,8 @@ impl Plugin {
     }
 
     /// The inner error is the spider's own: it ran, and refused its settings.
-    pub(super) fn describe(self: &Arc<Self>) -> Result<Result<String, String>, String> {
-        let (described, _) = self.enter(None, None, |guest, store| guest.call_describe(store, "{}"))?;
+    pub(super) fn describe(self: &Arc<Self>, context: &str) -> Result<Result<String, String>, String> {
+        let (described, _) = self.enter(None, None, |guest, store| guest.call_describe(store, context))?;
         match described {
             Ok(json) if json.len() > 1 << 20 => Err("its description is larger than 1 MiB".to_owned()),
             described => Ok(described.map_err(|message| shortened(&message, MESSAGE).into_owned())),
@@ -185,6 +185,13 @@ impl Plugin {
 }
 
 impl Call {
+    /// Starts the time and the log's allowance anew, for the next of several rows.
+    pub fn renew(&mut self) {
+        let limits = &self.plugin.config.limits;
+        self.deadline = Instant::now() + limits.time;
+        (self.allowance, self.logged) = (Allowance::new(self.deadline, limits.memory), 0);
+    }
+
     pub fn occasion(&self) -> wasmtime::Result<&Occasion> {
         self.occasion
             .as_ref()

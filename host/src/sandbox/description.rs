@@ -14,6 +14,8 @@ pub struct Description {
     pub items: Vec<ItemType>,
     /// Whether `prepare` is to be called before each attempt.
     pub prepares: bool,
+    /// Whether it handles the rows of a source.
+    pub rows: bool,
     queries: Vec<String>,
 }
 

@@ -9,6 +9,7 @@ mod hooks;
 mod imports;
 mod limiter;
 mod redis;
+mod rows;
 mod runtime;
 mod state;
 
@@ -27,6 +28,7 @@ pub use call::{Invocation, Page, Setting};
 pub use description::{CallbackKind, Description};
 pub use effects::{Dedup, Effects, Finding, Follow, Link, Options};
 pub use follows::fetchable;
+pub use rows::Stint;
 pub use runtime::{Sandbox, THREAD_STACK};
 pub use state::{Recall, Unreachable};
 
@@ -35,6 +37,7 @@ use self::runtime::Compiled;
 use crate::config::{Component, SpiderConfig, Usage};
 use crate::document::{Query, QueryError};
 use crate::observe::Logs;
+use crate::source::Rows;
 
 /// How many parsed queries a spider keeps.
 const QUERIES: usize = 256;
@@ -53,7 +56,7 @@ pub struct Plugin {
 
 impl Plugin {
     /// Compiles the component and has it describe itself. This blocks.
-    pub fn load(sandbox: &Sandbox, config: Arc<SpiderConfig>, logs: Logs) -> Result<Arc<Self>> {
+    pub fn load(sandbox: &Sandbox, config: Arc<SpiderConfig>, source: Option<&Rows>, logs: Logs) -> Result<Arc<Self>> {
         let (label, (version, code)) = match &config.component {
             Component::Rules => {
                 ("the rules spider".to_owned(), sandbox.compile(include_bytes!("../../rules/rules.wasm")))
@@ -77,7 +80,9 @@ impl Plugin {
                 is_frozen: AtomicBool::new(false),
             })
         };
-        let described = plugin(Description::default()).describe().map_err(|error| anyhow!("{label}: {error}"))?;
+        let context = serde_json::Value::from_iter(source.map(|source| ("source", source.context()))).to_string();
+        let described =
+            plugin(Description::default()).describe(&context).map_err(|error| anyhow!("{label}: {error}"))?;
         Ok(plugin(Description::parse(&described.map_err(Usage)?)?))
     }
 

@@ -6,6 +6,9 @@ use std::collections::BTreeMap;
 use super::{Commit, End, Verdict};
 use crate::problem::Reason;
 
+/// The detail under which the steps that handle a source's rows are counted.
+pub const ROWS: &str = "rows";
+
 /// What is counted. Some groups are split by a detail, such as a reason.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Group {
@@ -23,6 +26,11 @@ pub enum Group {
     Links,
     /// Items by their type, and by `Type.field` those that had a value for that field.
     Filled,
+    /// A source's rows that went to the spider, and those that were read again and hadn't changed.
+    Rows,
+    RowsAgain,
+    /// The source's watermark is the detail that counts 1.
+    Watermark,
     /// Items that were dropped because their content hadn't changed.
     Unchanged,
     /// Pages that the server said hadn't changed.
@@ -30,7 +38,7 @@ pub enum Group {
 }
 
 impl Group {
-    const NAMES: [(Self, &str); 12] = [
+    const NAMES: [(Self, &str); 15] = [
         (Self::Queued, "queued"),
         (Self::Done, "done"),
         (Self::Failed, "failed"),
@@ -41,6 +49,9 @@ impl Group {
         (Self::Items, "items"),
         (Self::Links, "links"),
         (Self::Filled, "filled"),
+        (Self::Rows, "rows"),
+        (Self::RowsAgain, "rows-again"),
+        (Self::Watermark, "watermark"),
         (Self::Unchanged, "unchanged"),
         (Self::UnchangedPages, "unchanged-pages"),
     ];
@@ -90,6 +101,15 @@ impl Counts {
 
     pub fn get(&self, group: Group, detail: &str) -> i64 {
         self.0.get(&(group, detail.to_owned().into())).copied().unwrap_or_default()
+    }
+
+    /// Whether the run has read a source, or has tried to.
+    pub fn has_source(&self) -> bool {
+        self.get(Group::Steps, ROWS) + self.of(Group::FailedSteps, Reason::Source) > 0
+    }
+
+    pub fn watermark(&self) -> Option<&str> {
+        self.details(Group::Watermark).filter(|(_, amount)| *amount > 0).map(|(watermark, _)| watermark).last()
     }
 
     /// Requests that haven't ended yet.

@@ -12,7 +12,7 @@ mod tests;
 use anyhow::Result;
 use async_trait::async_trait;
 
-pub use self::counts::{Counts, Group};
+pub use self::counts::{Counts, Group, ROWS};
 pub use self::embedded::{Embedded, HostLock};
 pub use self::home::Home;
 pub use self::item::{Change, Item, Label};

@@ -41,6 +41,17 @@ pub fn expand(mut block: ItemImpl) -> Result<TokenStream> {
             }
         }
     });
+    let row = row(&block).map(|signature| {
+        quote_spanned! {signature.span()=>
+            fn __takes_rows(&self) -> bool {
+                true
+            }
+
+            fn __row(&self, row: ::std::string::String) -> ::silkpen_sdk::Result<()> {
+                Self::row(self, ::silkpen_sdk::FromRow::from_row(row)?)
+            }
+        }
+    });
     let declarations = callbacks.iter().map(Callback::declaration);
     let methods = callbacks.iter().map(Callback::method);
     let listings = callbacks.iter().map(Callback::listing);
@@ -66,6 +77,7 @@ pub fn expand(mut block: ItemImpl) -> Result<TokenStream> {
             }
 
             #prepare
+            #row
 
             fn __handle(
                 &self,
@@ -90,15 +102,31 @@ fn start(block: &ItemImpl, callbacks: &[Callback]) -> Result<TokenStream> {
         return Ok(quote_spanned!(signature.span()=> Self::start(self, #urls)));
     }
     let Some(parse) = callbacks.iter().find(|callback| callback.method.sig.ident == "parse") else {
+        if row(block).is_some() {
+            return Ok(quote! {
+                ::silkpen_sdk::ensure!(urls.is_empty(), "the spider has no `parse` for its `start_urls`");
+                ::silkpen_sdk::Result::Ok(())
+            });
+        }
         return Err(Error::new_spanned(
             &block.self_ty,
             "a spider needs `fn parse(&self, page: &Page) -> Result<()>` for its start URLs, \
-             or `fn start(&self, urls: &[String]) -> Result<()>` to queue them itself",
+             `fn start(&self, urls: &[String]) -> Result<()>` to queue them itself, \
+             or `fn row(&self, row: T) -> Result<()>` for the rows of a source",
         ));
     };
     let parse = &parse.method.sig.ident;
     let callback = quote_spanned!(parse.span()=> Self::#parse);
     Ok(quote!(urls.iter().try_for_each(|url| ::silkpen_sdk::follow(url, #callback))))
+}
+
+/// The method for a source's rows. A helper of that name, such as one for a `<tr>`, takes a reference or more.
+fn row(block: &ItemImpl) -> Option<&Signature> {
+    method(block, "row").filter(|signature| {
+        let arguments: Vec<_> = argument_types(signature).collect();
+        let takes_a_row = matches!(arguments[..], [row @ Type::Path(_)] if named(row, "Node").is_none());
+        signature.receiver().is_some() && takes_a_row && returns_no_value(signature)
+    })
 }
 
 fn method<'a>(block: &'a ItemImpl, name: &str) -> Option<&'a Signature> {
