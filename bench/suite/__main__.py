@@ -4,17 +4,20 @@ import argparse
 import signal
 import sys
 
-from . import crawl, differential, extract, hosts, proxies, redis, sql
+from . import crawl, differential, extract, hosts, idle, proxies, redis, scale, sql, wide
 from .tools import Failure
 
 BENCHMARKS = {
     "crawl": crawl,
     "extract": extract,
     "hosts": hosts,
+    "idle": idle,
     "parsel": differential,
     "proxies": proxies,
     "redis": redis,
+    "scale": scale,
     "sql": sql,
+    "wide": wide,
 }
 
 

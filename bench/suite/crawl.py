@@ -1,4 +1,4 @@
-"""Crawls two manuals with each peer, checks that their items agree, and compares their speed."""
+"""Crawls manuals with each peer, checks that their items agree, and compares their speed."""
 
 import argparse
 import math
@@ -11,9 +11,18 @@ from . import nginx
 from .items import Referee
 from .measure import Cost, measure
 from .peers import IN_FLIGHT, ITEMS, PEERS, Launcher
-from .sites import SITES, Site
+from .sites import SITES, USUAL_SITES, Site
 from .table import print_table
+from .targets import Target, print_targets
 from .tools import install, scratch
+
+OURS = ["silkpen", "sdk"]
+# On each site, how many times as fast as the fastest of some peers we mean to be.
+TARGETS: dict[str, dict[tuple[str, ...], float]] = {
+    "small": {("bare",): 1.25, ("spider-rs", "colly"): 2, ("scrapy",): 20},
+    "large": {("bare",): 2, ("spider-rs", "colly"): 2, ("scrapy",): 20},
+    "medium": {("bare",): 1.5},
+}
 
 
 @dataclass
@@ -36,8 +45,8 @@ def positive(text: str) -> int:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS), help="ratios are of the first")
-    parser.add_argument("--sites", nargs="+", choices=SITES, default=list(SITES))
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--sites", nargs="+", choices=SITES, default=[site.name for site in USUAL_SITES])
     parser.add_argument("--repeats", type=positive, default=3, help="crawls of each site by each peer (default: 3)")
     parser.add_argument("--copies", type=positive, help="how many times a manual is mounted (default: by site)")
 
@@ -48,11 +57,26 @@ def run(arguments: argparse.Namespace) -> None:
     launchers = {name: PEERS[name].prepare() for name in arguments.peers}
     shares = {name: PEERS[name].share for name in arguments.peers}
     print(f"{os.cpu_count()} cores, shared with nginx; {IN_FLIGHT} in flight; medians of {arguments.repeats}")
+    targets: list[Target] = []
     for site in sites:
         results = race(site, launchers, shares, arguments.copies or site.copies, arguments.repeats)
         kilobytes = mean(page.stat().st_size for page in site.pages()) / 1000
         print(f"\n{site.name}: {site.package}, {kilobytes:.0f} KB a page; every crawl gave the same items\n")
         report(results)
+        targets += targets_on(site, results)
+    print_targets(targets)
+
+
+def targets_on(site: Site, results: dict[str, Result]) -> list[Target]:
+    """Those for which all the peers ran."""
+    rates = {peer: median(result.rates()) for peer, result in results.items()}
+    targets = []
+    for rivals, goal in TARGETS[site.name].items():
+        for ours in OURS:
+            if rates.keys() >= {ours, *rivals}:
+                rival = max(rivals, key=rates.__getitem__)
+                targets.append(Target(f"{site.name}: {ours} / {rival}", rates[ours] / rates[rival], goal))
+    return targets
 
 
 def race(
@@ -83,8 +107,9 @@ def race(
 
 
 def report(results: dict[str, Result]) -> None:
-    first = next(iter(results))
-    rows = [["Peer", "Pages", "Pages/s", "Range", f"{first} / peer", "CPU ms/page", "Peak MB", "Start-up ms"]]
+    compared = [peer for peer in OURS if peer in results] or list(results)[:1]
+    ratios = [f"{ours} / peer" for ours in compared]
+    rows = [["Peer", "Pages", "Pages/s", "Range", *ratios, "CPU ms/page", "Peak MB", "Start-up ms"]]
     for peer, result in results.items():
         rates = result.rates()
         rows.append(
@@ -93,7 +118,7 @@ def report(results: dict[str, Result]) -> None:
                 f"{result.pages:,}",
                 f"{median(rates):,.0f}",
                 f"{min(rates):,.0f}-{max(rates):,.0f}",
-                f"{median(results[first].rates()) / median(rates):.2f}x",
+                *(f"{median(results[ours].rates()) / median(rates):.2f}x" for ours in compared),
                 f"{result.cpu_per_page() * 1000:.3f}",
                 f"{median(run.peak_bytes for run in result.runs) / 1e6:.0f}",
                 f"{result.start_up.seconds * 1000:.0f}",

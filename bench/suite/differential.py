@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from . import nginx
 from .peers import silkpen_binary
-from .sites import SITES
+from .sites import USUAL_SITES
 from .tools import ROOT, Failure, install, output, python_with, scratch
 
 PEER = ROOT / "bench/peers/parsel"
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    install("nginx", *(site.package for site in SITES.values()))
+    install("nginx", *(site.package for site in USUAL_SITES))
     binary, python = silkpen_binary(), python_with(PEER / "requirements.txt")
     queries = (PEER / "queries.txt").read_text().splitlines()
     with nginx.serve() as (root, url), scratch() as folder:
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
 def mount(root: Path, every: int) -> list[str]:
     """Puts the manuals under `root`, with a start page that links to the chosen pages, and returns their paths."""
     paths = []
-    for site in SITES.values():
+    for site in USUAL_SITES:
         (root / site.name).symlink_to(site.folder)
         paths += [f"/{site.name}/{page.relative_to(site.folder)}" for page in sorted(site.pages())[::every]]
     links = "".join(f'<a class="sampled" href="{escape(quote(path))}">page</a>' for path in paths)

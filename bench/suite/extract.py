@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import re
 import subprocess
 from collections import defaultdict
@@ -14,11 +13,10 @@ from urllib.request import ProxyHandler, build_opener
 from . import nginx
 from .crawl import positive
 from .measure import measure
-from .peers import silkpen_binary
+from .peers import SPIDERS, build_spider, silkpen_binary
 from .table import print_table
 from .tools import ROOT, Failure, install, output, python_with, scratch
 
-SPIDERS = ROOT / "bench/spiders"
 PEER = ROOT / "bench/peers/extract"
 WAYS = {"silkpen regex": "regex", "silkpen CSS": "css", "silkpen XPath": "xpath"}
 TARGET = 2
@@ -47,8 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     install("nginx", "time")
     binary, python = silkpen_binary(), python_with(PEER / "requirements.txt")
-    os.environ["PATH"] += os.pathsep + output(ROOT / "scripts/wasm-toolchain")
-    output(binary, "-C", SPIDERS, "build", "extract")
+    build_spider(binary, "extract")
     body = demo_page(binary)
     ids = re.findall(r'<tr id="fact-(\w+)"', body.decode())
     timings: dict[str, list[Timing]] = defaultdict(list)

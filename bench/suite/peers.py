@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .measure import Command
-from .tools import ROOT, Failure, cargo_build, python_with
+from .tools import ROOT, Failure, cargo_build, go_build, output, python_with
 
 ITEMS = "out.jsonl"
 IN_FLIGHT = 64
 FOLLOW = 'a[href$=".html"], a[href*=".html#"]'
+SPIDERS = ROOT / "bench/spiders"
+JOB = ["--field", "title=title", "--field", "headings[]=h1, h2", "--follow", FOLLOW]
+PACE = ["--set", "fetch.delay=0s", "--set", f"fetch.per_host={IN_FLIGHT}"]
 
 Launcher = Callable[[str], Command]
 
@@ -37,9 +40,22 @@ def silkpen_binary() -> Path:
 
 def silkpen() -> Launcher:
     binary = silkpen_binary()
-    job = ["--field", "title=title", "--field", "headings[]=h1, h2", "--follow", FOLLOW, "-o", ITEMS]
-    pace = ["--set", "fetch.delay=0s", "--set", f"fetch.per_host={IN_FLIGHT}"]
-    return lambda url: [binary, "crawl", url, *job, "--state", "state", *pace]
+    return lambda url: [binary, "crawl", url, *JOB, "-o", ITEMS, "--state", "state", *PACE]
+
+
+def build_spider(binary: Path, name: str) -> Path:
+    os.environ["PATH"] += os.pathsep + output(ROOT / "scripts/wasm-toolchain")
+    output(binary, "-C", SPIDERS, "build", name)
+    return SPIDERS / f"plugins/{name}.wasm"
+
+
+def sdk() -> Launcher:
+    binary = silkpen_binary()
+    config = f"component = '{build_spider(binary, 'manual')}'\nsettings.follow = '{FOLLOW}'"
+    # A project is a folder, so the command makes the current one into a project before it becomes the host.
+    in_project = ["sh", "-c", 'mkdir plugins && echo "$0" >plugins/manual.toml && exec "$@"', config]
+    run = ["run", "--once", "--set", f"output.file={ITEMS}", *PACE]
+    return lambda url: [*in_project, binary, *run, "--set", f"start_urls={url}"]
 
 
 def program(*command: str | Path) -> Launcher:
@@ -60,7 +76,11 @@ PEERS = {
     peer.name: peer
     for peer in [
         Peer("silkpen", silkpen),
+        Peer("sdk", sdk),
         Peer("bare", lambda: rust_peer("bare")),
-        Peer("scrapy", lambda: python_peer("scrapy"), share=1 / 8),
+        Peer("spider-rs", lambda: rust_peer("spider-rs"), share=1 / 4),
+        Peer("colly", lambda: program(go_build(ROOT / "bench/peers/colly")), share=1 / 8),
+        Peer("crawlee", lambda: python_peer("crawlee"), share=1 / 40),
+        Peer("scrapy", lambda: python_peer("scrapy"), share=1 / 20),
     ]
 }

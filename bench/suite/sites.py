@@ -36,5 +36,8 @@ SITES = {
     for site in [
         Site("small", "postgresql-doc-15", Path("/usr/share/doc/postgresql-doc-15/html"), copies=40),
         Site("large", "python3.11-doc", Path("/usr/share/doc/python3.11/html"), copies=16),
+        Site("medium", "python-django-doc", Path("/usr/share/doc/python-django-doc/html"), copies=24),
     ]
 }
+# The third is left out of everyday runs, so that it shows the speed on a site that nothing was tuned to.
+USUAL_SITES = [SITES["small"], SITES["large"]]

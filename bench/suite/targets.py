@@ -1,4 +1,4 @@
-"""Holds what was measured against its targets."""
+"""Holds measured figures against their targets."""
 
 from dataclasses import dataclass
 
@@ -7,15 +7,32 @@ from .tools import Failure
 
 
 @dataclass(frozen=True)
-class Ratio:
+class Target:
     name: str
-    reached: float
-    target: float
+    figure: float
+    goal: float
+    unit: str = "x"
+    is_ceiling: bool = False
+
+    def is_reached(self) -> bool:
+        return self.figure < self.goal if self.is_ceiling else self.figure >= self.goal
 
 
-def judge(ratios: list[Ratio]) -> None:
-    if ratios:
+# With its defaults, a target is a ratio that must be reached.
+Ratio = Target
+
+
+def print_targets(targets: list[Target]) -> None:
+    rows = [["Figure", "Measured", "Target", "Reached"]]
+    for target in targets:
+        goal = f"{'under' if target.is_ceiling else 'at least'} {target.goal:g}{target.unit}"
+        rows.append([target.name, f"{target.figure:,.2f}{target.unit}", goal, "yes" if target.is_reached() else "NO"])
+    if targets:
         print()
-        print_table([["Ratio", "Reached", "Target"], *([r.name, f"{r.reached:.2f}", f"{r.target:g}"] for r in ratios)])
-    if missed := [ratio.name for ratio in ratios if ratio.reached < ratio.target]:
-        raise Failure(f"below the target: {'; '.join(missed)}")
+        print_table(rows)
+
+
+def judge(targets: list[Target]) -> None:
+    print_targets(targets)
+    if missed := [target.name for target in targets if not target.is_reached()]:
+        raise Failure(f"missed: {'; '.join(missed)}")

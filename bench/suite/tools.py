@@ -1,6 +1,7 @@
 """Builds and installs what the benchmarks run, outside the checkout."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -29,6 +30,13 @@ def install(*packages: str) -> None:
 def cargo_build(workspace: Path, binary: str) -> Path:
     output("cargo", "build", "--release", "--locked", "--manifest-path", workspace / "Cargo.toml", "--bin", binary)
     return Path(os.environ["CARGO_TARGET_DIR"]).resolve() / "release" / binary
+
+
+def go_build(module: Path) -> Path:
+    if not shutil.which("go"):
+        raise Failure(f"{module.name} needs Go 1.24 or later: install it, or leave this peer out with --peers")
+    output("go", "build", "-C", module, "-buildvcs=false", "-o", CACHE / module.name)
+    return CACHE / module.name
 
 
 def python_with(requirements: Path) -> Path:
