@@ -18,10 +18,6 @@ struct Meta {
 
 #[spider]
 impl Jobs {
-    fn start(&self, urls: &[String]) -> Result<()> {
-        urls.iter().try_for_each(|url| follow(url, Self::parse.with(None)))
-    }
-
     fn parse(&self, page: &Page, meta: Option<Meta>) -> Result<()> {
         emit(Found { title: page.first("title")?, job: meta.map(|meta| meta.job) })
     }
