@@ -81,7 +81,7 @@ fn by_default_robots_txt_is_obeyed_and_requests_are_a_quarter_second_apart() {
     let began = std::time::Instant::now();
     Project::new().run(&["crawl", &site.url]).exits(0).says("1 skipped: robots");
     assert_eq!(site.asked(), ["/", "/1", "/2", "/3", "/4"]);
-    assert!(site.hits()[4].at - began >= Duration::from_millis(5 * 250));
+    assert!(site.hits()[4].at - began >= Duration::from_millis(4 * 250));
 }
 
 #[test]

@@ -66,8 +66,8 @@ async def crawl(command: Command, hosts: list[Host], folder: Path) -> None:
 
 
 def allowed_seconds(host: Host) -> float:
-    """robots.txt, then each page one delay later, and the last page's latency."""
-    return host.pages * DELAY + LATENCY
+    """The latency of robots.txt, a delay between each two pages, and the last page's latency."""
+    return LATENCY + (host.pages - 1) * DELAY + LATENCY
 
 
 def report(hosts: list[Host]) -> None:

@@ -30,7 +30,8 @@ class Host:
     last_answer: float = 0.0
 
     def gaps(self) -> list[float]:
-        return [later - earlier for earlier, later in pairwise(sorted(self.arrivals))] or [math.inf]
+        """Between its pages. The first may follow robots.txt at once."""
+        return [later - earlier for earlier, later in pairwise(sorted(self.arrivals)[1:])] or [math.inf]
 
     def listen(self, address: str) -> Callable[[], None]:
         """Returns the function that stops it."""

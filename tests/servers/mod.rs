@@ -6,6 +6,7 @@ mod mariadb;
 mod postgres;
 mod redis;
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 pub use self::daemon::Daemon;
@@ -24,7 +25,12 @@ pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
     }
 }
 
-/// A port that nothing listens on.
+/// A port that nothing listens on. It is below those that the kernel hands out and goes to no other test, so it is
+/// still free when a server comes back to it.
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    let next = || 10_000 + (std::process::id() % 97 * 200 + TAKEN.fetch_add(1, Ordering::Relaxed)) % 20_000;
+    std::iter::repeat_with(|| next() as u16)
+        .find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok())
+        .unwrap()
 }

@@ -243,7 +243,7 @@ impl Exchange {
             if is_held() && tokio::time::timeout(LOGIN_WAIT, hop.session.opened()).await.is_err() {
                 return Err(Problem::new(Reason::NotNow, "its session is logging in"));
             }
-            let turn = self.politeness.turn(&self.budget(&hop.url, proxy), crawl_delay).await;
+            let turn = self.politeness.turn(&self.budget(&hop.url, proxy), crawl_delay, hop.is_spaced).await;
             if !is_held() {
                 return Ok(turn);
             }

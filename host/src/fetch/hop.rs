@@ -29,6 +29,8 @@ pub struct Hop<'a> {
     /// Whether it waits while its session logs in.
     pub is_gated: bool,
     pub is_retry: bool,
+    /// Whether the host's next request waits for the delay after this one.
+    pub is_spaced: bool,
     /// The session's epoch when the first hop was sent. A login that ends later doesn't make the page any fresher.
     pub epoch: OnceLock<u64>,
 }
@@ -54,6 +56,7 @@ impl<'a> Hop<'a> {
             session,
             is_gated: false,
             is_retry: false,
+            is_spaced: true,
             epoch: OnceLock::new(),
         })
     }

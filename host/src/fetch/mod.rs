@@ -205,7 +205,8 @@ impl Fetcher {
         session: &Session,
         trail: &mut Option<Box<Trail>>,
     ) -> Result<Robots, Problem> {
-        let mut hop = Hop::new(request, &self.config.fetch.headers, session)?;
+        // robots.txt is asked for on the first page's behalf, once a day, so the two share one delay.
+        let mut hop = Hop { is_spaced: false, ..Hop::new(request, &self.config.fetch.headers, session)? };
         for _ in 0..=robots::MAX_REDIRECTS {
             match self.ask(&hop, Duration::ZERO, ROBOTS, None, trail).await {
                 Ok(Answer::Redirect(status, to)) => hop.redirect(status, to),

@@ -92,9 +92,10 @@ impl Politeness {
         }
     }
 
-    /// Waits for a turn at `host`, whose robots.txt asks for `crawl_delay`.
-    pub async fn turn(&self, host: &str, crawl_delay: Duration) -> Turn {
-        let delay = self.delay.max(crawl_delay);
+    /// Waits for a turn at `host`, whose robots.txt asks for `crawl_delay`. Unless it `is_spaced`, the next turn may
+    /// follow it at once.
+    pub async fn turn(&self, host: &str, crawl_delay: Duration, is_spaced: bool) -> Turn {
+        let delay = if is_spaced { self.delay.max(crawl_delay) } else { Duration::ZERO };
         let lane = self.lanes.get(host, || Lane {
             budget: self.budget(host),
             shared: self.shared.clone(),
