@@ -31,6 +31,7 @@ mod sessions;
 mod sitemaps;
 mod sources;
 mod spiders;
+mod sql;
 mod state;
 mod text;
 mod tls;

@@ -21,6 +21,7 @@ mod schedule;
 mod secrets;
 mod source;
 mod spider;
+mod sql;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -41,6 +42,7 @@ pub use schedule::{Feeding, Schedule};
 pub use secrets::{HIDDEN, Secrets};
 pub use source::{Overlap, RowSource};
 pub use spider::check_name;
+pub use sql::SqlTable;
 pub use store::{DEFAULT_PREFIX, RedisHome};
 pub(crate) use values::path;
 

@@ -173,6 +173,7 @@ pub enum Destination {
     File { path: PathBuf, format: Format },
     Stdout { format: Format },
     Kafka(super::Kafka),
+    Sql(super::SqlTable),
 }
 
 impl Destination {

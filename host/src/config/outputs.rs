@@ -6,12 +6,13 @@ use std::path::{Path, is_separator};
 use super::reader::Reader;
 use super::tree::Origin;
 use super::values::{Parsed, choice, path, word};
-use super::{Destination, Format, Output, file_pattern, kafka};
+use super::{Destination, Format, Output, file_pattern, kafka, sql};
 
 const STDOUT: &str = "-";
 const FORMATS: [(&str, Format); 4] =
     [("jsonl", Format::JsonLines), ("csv", Format::Csv), ("excel", Format::Excel), ("parquet", Format::Parquet)];
 const FILE_KEYS: [&str; 2] = ["file", "format"];
+const SQL_KEYS: [&str; 2] = ["table", "batch"];
 const KAFKA_KEYS: [&str; 3] = ["topic", "key", "properties"];
 
 /// Each output that is sound, and where it was written.
@@ -36,11 +37,23 @@ pub fn read(reader: &Reader<'_>, spider: &str, root: &Path) -> (Vec<Output>, Vec
 fn one(reader: &Reader<'_>, spider: &str, root: &Path) -> Option<Output> {
     let name = reader.optional("name", word);
     let items = reader.list("items", word);
-    let (destination, default_name) = if reader.node("kafka").is_some() {
+    let (is_sql, is_kafka) = (reader.node("sql").is_some(), reader.node("kafka").is_some());
+    if is_sql {
+        refuse(reader, &["kafka"], "doesn't go with `sql`; give each an [[output]] of its own");
+    } else {
+        refuse(reader, &SQL_KEYS, "needs `sql`, the database's URL");
+    }
+    if !is_kafka {
+        refuse(reader, &KAFKA_KEYS, "is for Kafka; name the brokers in output.kafka");
+    }
+    if is_sql || is_kafka {
         refuse(reader, &FILE_KEYS, "is for a file; give the file an [[output]] of its own");
+    }
+    let (destination, default_name) = if is_sql {
+        sql::read(reader, spider, &items, root).map(|(table, name)| (Destination::Sql(table), name))?
+    } else if is_kafka {
         kafka::read(reader, spider, root).map(|(kafka, name)| (Destination::Kafka(kafka), name))?
     } else {
-        refuse(reader, &KAFKA_KEYS, "is for Kafka; name the brokers in output.kafka");
         file(reader, spider, root)?
     };
     Some(Output { name: name.unwrap_or(default_name), items: (!items.is_empty()).then_some(items), destination })

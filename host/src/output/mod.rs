@@ -6,6 +6,7 @@ mod kafka;
 mod layout;
 mod parquet;
 mod series;
+mod sql;
 mod stream;
 
 use std::path::PathBuf;
@@ -19,6 +20,7 @@ use self::kafka::KafkaOutput;
 use self::layout::Layout;
 use self::parquet::{ParquetOutput, Table};
 use self::series::Series;
+use self::sql::SqlOutput;
 use self::stream::StreamOutput;
 use crate::config::{self, Destination, FilePattern, Format, Usage};
 use crate::schema::ItemType;
@@ -66,7 +68,8 @@ pub struct Closed;
 
 /// A table holds one type, so it takes a part of another only by name.
 pub fn takes(config: &config::Output, item: &ItemType) -> bool {
-    let is_table = config.destination.format().is_some_and(|format| format != Format::JsonLines);
+    let is_table = matches!(config.destination, Destination::Sql(_))
+        || config.destination.format().is_some_and(|format| format != Format::JsonLines);
     config.takes(&item.name) && !(item.part && config.items.is_none() && is_table)
 }
 
@@ -100,6 +103,7 @@ pub fn open(config: &config::Output, declared: &[ItemType]) -> Result<Box<dyn Ou
     };
     Ok(match &config.destination {
         Destination::Kafka(kafka) => Box::new(KafkaOutput::new(&config.name, kafka, &types)?),
+        Destination::Sql(table) => Box::new(SqlOutput::new(&config.name, table, only_type("a table")?)?),
         Destination::Stdout { format } => Box::new(StreamOutput::stdout(layout(*format)?)),
         Destination::File { path, format: Format::Parquet } => {
             let table = Table::new(only_type("Parquet")?)?;
