@@ -321,7 +321,7 @@ fn the_barcodes_example_cleans_its_table_into_another_database_and_a_csv() {
     assert_eq!(
         database.rows("SELECT code, name, brand, price IS NULL FROM catalogue.products ORDER BY code LIMIT 3;"),
         [
-            "020000000004\t生抽\tNULL\t1",
+            "020000000008\t生抽\tNULL\t1",
             "2000000000015\t茉莉花茶 礼盒\t示例\t0",
             "2000000000022\tSilk scarf, \"Dawn\" 🌅\tNULL\t0"
         ]
