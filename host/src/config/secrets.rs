@@ -82,7 +82,7 @@ fn spellings(value: &str) -> String {
 
 pub fn hide_passwords(text: &str) -> Cow<'_, str> {
     static OPTION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"([?&]sentinel_password=)[^&\s"]+"#).expect("the pattern is valid"));
+        LazyLock::new(|| Regex::new(r#"([?&](?:sentinel_)?password=)[^&\s"]+"#).expect("the pattern is valid"));
     match OPTION.replace_all(text, |found: &regex::Captures| format!("{}{HIDDEN}", &found[1])) {
         Cow::Owned(text) => Cow::Owned(hide_logins(&text).into_owned()),
         Cow::Borrowed(text) => hide_logins(text),
