@@ -2,7 +2,7 @@
 //!
 //! Fingerprints are random, so adding each to an index would dirty a page of its own, and a commit would write
 //! thousands of them. They are appended to a log instead, which the host mirrors in memory, and a full log is merged
-//! into the index in one sorted sweep.
+//! into the index in one sorted sweep. A Bloom filter then keeps most new fingerprints from being looked up there.
 
 use anyhow::Result;
 use foldhash::HashSet;
@@ -13,12 +13,36 @@ use crate::store::Fingerprint;
 /// The most that fit a table of 2^20 with a large transaction's worth to spare, which takes 17 MiB.
 const LOG_CAPACITY: usize = if cfg!(test) { 16 } else { 850_000 };
 
+/// 12 MiB, which lets 2% through at 10 million fingerprints.
+const FILTER_WORDS: usize = if cfg!(test) { 4 } else { 3 << 19 };
+
+struct Filter(Vec<u64>);
+
+impl Filter {
+    /// All of a fingerprint's bits are in one word, so that a look costs one cache miss.
+    fn place(Fingerprint(hash): Fingerprint) -> (usize, u64) {
+        ((hash >> 64) as usize % FILTER_WORDS, (0..4).fold(0, |bits, part| bits | 1 << (hash >> (6 * part) & 63)))
+    }
+
+    fn add(&mut self, fingerprint: Fingerprint) {
+        let (word, bits) = Self::place(fingerprint);
+        self.0[word] |= bits;
+    }
+
+    fn may_have(&self, fingerprint: Fingerprint) -> bool {
+        let (word, bits) = Self::place(fingerprint);
+        self.0[word] & bits == bits
+    }
+}
+
 #[derive(Default)]
 pub struct Mirror {
     logged: HashSet<Fingerprint>,
     /// The first and the last row of the log that it holds.
     rows: (i64, i64),
     has_index: bool,
+    /// Of the whole index. It is first made in a merge, so that a resumed run doesn't wait for it.
+    filter: Option<Filter>,
     /// What this transaction has added, once it has brought the mirror up to date.
     added: Option<Vec<u8>>,
 }
@@ -29,7 +53,9 @@ impl Ledger<'_> {
         if self.mirror.added.is_none() {
             self.catch_up_with_log()?;
         }
-        if self.mirror.logged.contains(&fingerprint) || (self.mirror.has_index && self.is_indexed(fingerprint)?) {
+        let Mirror { logged, has_index, filter, .. } = &*self.mirror;
+        let may_be_indexed = *has_index && filter.as_ref().is_none_or(|filter| filter.may_have(fingerprint));
+        if logged.contains(&fingerprint) || (may_be_indexed && self.is_indexed(fingerprint)?) {
             return Ok(false);
         }
         self.mirror.logged.insert(fingerprint);
@@ -70,10 +96,21 @@ impl Ledger<'_> {
         }
         let mut sorted: Vec<_> = self.mirror.logged.drain().map(|fingerprint| fingerprint.0).collect();
         sorted.sort_unstable();
+        let mut filter = self.mirror.filter.take().map_or_else(|| self.filter_index(), Ok)?;
+        sorted.iter().for_each(|fingerprint| filter.add(Fingerprint(*fingerprint)));
+        self.mirror.filter = Some(filter);
         let mut insert = self.connection.prepare_cached("INSERT INTO seen VALUES (?)")?;
         sorted.into_iter().try_for_each(|fingerprint| insert.execute([fingerprint.to_be_bytes()]).map(drop))?;
         self.mirror.rows = (0, 0);
         self.execute("DELETE FROM seen_log", []).map(drop)
+    }
+
+    fn filter_index(&self) -> Result<Filter> {
+        let mut filter = Filter(vec![0; FILTER_WORDS]);
+        for fingerprint in self.connection.prepare("SELECT fingerprint FROM seen")?.query_map([], |row| row.get(0))? {
+            filter.add(fingerprint?);
+        }
+        Ok(filter)
     }
 
     pub fn clear_seen(&mut self) -> Result<()> {
