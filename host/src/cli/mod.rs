@@ -131,7 +131,11 @@ fn block_on(command: impl Future<Output = Result<Outcome>>) -> Result<ExitCode> 
     let _ = rlimit::increase_nofile_limit(u64::MAX);
     // Most of a page's time goes to its callback, which has threads of its own.
     let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .thread_keep_alive(std::time::Duration::from_millis(500))
+        .enable_all()
+        .build()?;
     let outcome = runtime.block_on(command);
     // A thread that is stuck on a name lookup or a full pipe must not hold up the exit.
     std::mem::forget(runtime);

@@ -1,6 +1,6 @@
 //! Between runs: waits for the next one to fall due, to be asked for, or to be begun by another host.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use jiff::Timestamp;
@@ -10,6 +10,9 @@ use crate::store::{Opened, Opening};
 
 /// How often an idle spider looks for work that another process has given it.
 const POLL: Duration = Duration::from_secs(1);
+
+/// How long a spider is idle before it gives back memory. A steady trickle of pushes shouldn't make it do so each time.
+const REST: Duration = Duration::from_secs(2);
 
 /// Why a spider has no run to work on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,6 +31,7 @@ impl Spider {
         let (start, mut told) = (frontier::start(&self.config), None);
         let timetable = Timetable::agree(&self.config.schedule, &*self.store).await?;
         self.feeder.drain().await;
+        let (began, mut has_rested) = (Instant::now(), false);
         loop {
             let standing = self.store.standing().await?;
             let due = timetable.next_start(&standing);
@@ -55,6 +59,12 @@ impl Spider {
                 }
                 _ if told.replace(idleness) != Some(idleness) => on_idle(idleness),
                 _ => {}
+            }
+            if !has_rested && began.elapsed() >= REST {
+                has_rested = true;
+                self.plugin.rest();
+                // The allocator returns freed memory to the system only as it goes on being used.
+                mimalloc::collect(true);
             }
             let until_due = match idleness {
                 Idleness::Until(due) => due.duration_since(standing.now).unsigned_abs(),

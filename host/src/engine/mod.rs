@@ -60,7 +60,7 @@ const RUNS_COMPARED: usize = 10;
 
 /// What all spiders share.
 pub struct Host {
-    sandbox: Sandbox,
+    sandbox: Arc<Sandbox>,
     network: Network,
     /// The warnings that each spider's log has had, which a reload doesn't repeat.
     warned: Mutex<foldhash::HashSet<(String, String)>>,
@@ -116,7 +116,7 @@ impl Checked {
 
 impl Host {
     pub fn new() -> Result<Arc<Self>> {
-        Ok(Arc::new(Self { sandbox: Sandbox::new()?, network: Network::default(), warned: Mutex::default() }))
+        Ok(Arc::new(Self { sandbox: Arc::new(Sandbox::new()?), network: Network::default(), warned: Mutex::default() }))
     }
 
     /// Compiles on a thread of its own, so that a large plugin holds up no other. Without `logs` there are none.

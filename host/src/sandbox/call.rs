@@ -116,7 +116,8 @@ impl Plugin {
         page: Option<Box<Page>>,
         export: impl FnOnce(&Guest, &mut Store<Call>) -> wasmtime::Result<T>,
     ) -> Result<(T, Effects), String> {
-        let code = self.code.wait().as_ref()?;
+        let compiled = self.code.get()?;
+        let code = compiled.wait().as_ref()?;
         let limits = self.config.limits;
         let deadline = Instant::now() + limits.time;
         let call = Call {

@@ -2,6 +2,7 @@
 //! hold or do.
 
 mod call;
+mod code;
 mod description;
 mod effects;
 mod follows;
@@ -32,8 +33,8 @@ pub use rows::Stint;
 pub use runtime::{Sandbox, THREAD_STACK};
 pub use state::{Recall, Unreachable};
 
+use self::code::Code;
 use self::redis::Connections;
-use self::runtime::Compiled;
 use crate::config::{Component, SpiderConfig, Usage};
 use crate::document::{Query, QueryError};
 use crate::observe::Logs;
@@ -44,7 +45,7 @@ const QUERIES: usize = 256;
 
 /// A component, loaded for one config.
 pub struct Plugin {
-    code: Arc<Compiled>,
+    code: Arc<Code>,
     version: u128,
     config: Arc<SpiderConfig>,
     description: Description,
@@ -56,16 +57,21 @@ pub struct Plugin {
 
 impl Plugin {
     /// Compiles the component and has it describe itself. This blocks.
-    pub fn load(sandbox: &Sandbox, config: Arc<SpiderConfig>, source: Option<&Rows>, logs: Logs) -> Result<Arc<Self>> {
+    pub fn load(
+        sandbox: &Arc<Sandbox>,
+        config: Arc<SpiderConfig>,
+        source: Option<&Rows>,
+        logs: Logs,
+    ) -> Result<Arc<Self>> {
         let (label, (version, code)) = match &config.component {
             Component::Rules => {
-                ("the rules spider".to_owned(), sandbox.compile(include_bytes!("../../rules/rules.wasm")))
+                ("the rules spider".to_owned(), Code::new(sandbox, include_bytes!("../../rules/rules.wasm"))?)
             }
             Component::File(path) => {
                 let wasm = std::fs::read(path).with_context(|| {
                     format!("{} can't be read (`silkpen build` makes it from a spider's source)", path.display())
                 })?;
-                (path.display().to_string(), sandbox.compile(&wasm))
+                (path.display().to_string(), Code::new(sandbox, &wasm)?)
             }
         };
         let plugin = |description| {
@@ -84,6 +90,12 @@ impl Plugin {
         let described =
             plugin(Description::default()).describe(&context).map_err(|error| anyhow!("{label}: {error}"))?;
         Ok(plugin(Description::parse(&described.map_err(Usage)?)?))
+    }
+
+    /// Frees what only a spider with work to do needs.
+    pub fn rest(&self) {
+        self.code.rest();
+        *self.queries.lock() = HashMap::default();
     }
 
     /// A hash of the component.

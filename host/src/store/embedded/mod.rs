@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use lock::HostLock;
@@ -131,7 +131,14 @@ impl Database {
 #[async_trait]
 impl Store for Embedded {
     async fn standing(&self) -> Result<Standing> {
-        self.read(|ledger| ledger.standing()).await
+        // Each idle spider asks this every second, and waking a thread for it would cost more than the read.
+        let at_once = |mut database: MutexGuard<Database>| {
+            database.transact(TransactionBehavior::Deferred, |ledger| ledger.standing())
+        };
+        match self.database.try_lock().map(at_once) {
+            Some(Ok(standing)) => Ok(standing),
+            _ => self.read(|ledger| ledger.standing()).await,
+        }
     }
 
     async fn open_run(&self, start: Entry, opening: Opening) -> Result<Option<Opened>> {
@@ -162,6 +169,7 @@ impl Store for Embedded {
         self.with(move |database| {
             // Done first, this leaves next to nothing between a run's end and the exit that reports it.
             database.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE); PRAGMA shrink_memory;")?;
+            database.connection.flush_prepared_statement_cache();
             database.transact(TransactionBehavior::Immediate, |ledger| ledger.end_run(run, cut))
         })
         .await
