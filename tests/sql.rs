@@ -25,7 +25,9 @@ fn survives_crashes(mut database: impl Database) {
         tree_page(hit, 600)
     });
     let project = Project::new();
-    let config = format!("output = [{{ sql = '{}', batch = 7 }}, {{ file = 'out/s.jsonl' }}]", database.url());
+    // With more slots than there are pages held back, those can't keep the others waiting.
+    let outputs = format!("[{{ sql = '{}', batch = 7 }}, {{ file = 'out/s.jsonl' }}]", database.url());
+    let config = format!("fetch.per_host = 256\noutput = {outputs}");
     project.spider("s", "rules", &site.url, &config).run(&["check"]).exits(0);
 
     let host = project.start(&["run", "--once"]);

@@ -44,11 +44,17 @@ impl Redis {
 
     #[track_caller]
     pub fn until(&self, words: &[&str], answer: &str) {
-        eventually(&format!("{words:?} gives {answer}"), || self.call::<String>(words).contains(answer));
+        // Sentinel closes a server's connections as it promotes it.
+        let gives = || self.try_call::<String>(words).is_ok_and(|given| given.contains(answer));
+        eventually(&format!("{words:?} gives {answer}"), gives);
     }
 
     pub fn call<T: ::redis::FromRedisValue>(&self, words: &[&str]) -> T {
-        let mut connection = ::redis::Client::open(&*self.url).unwrap().get_connection().unwrap();
-        ::redis::cmd(words[0]).arg(&words[1..]).query(&mut connection).unwrap()
+        self.try_call(words).unwrap()
+    }
+
+    fn try_call<T: ::redis::FromRedisValue>(&self, words: &[&str]) -> ::redis::RedisResult<T> {
+        let mut connection = ::redis::Client::open(&*self.url)?.get_connection()?;
+        ::redis::cmd(words[0]).arg(&words[1..]).query(&mut connection)
     }
 }
