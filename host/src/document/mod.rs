@@ -29,6 +29,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use bytes::Bytes;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use url::Url;
 
 pub use allowance::Allowance;
@@ -87,6 +88,11 @@ impl Document {
             base: OnceCell::new(),
             embedded: Embedded::default(),
         }
+    }
+
+    /// A response's body. Of several Content-Type headers, the last counts.
+    pub fn served(url: Url, headers: &HeaderMap, body: Bytes) -> Self {
+        Self::new(url, headers.get_all(CONTENT_TYPE).iter().next_back().map(HeaderValue::as_bytes), body)
     }
 
     pub fn url(&self) -> &Url {

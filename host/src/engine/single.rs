@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use bytesize::ByteSize;
 use reqwest::StatusCode;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::HeaderMap;
 use url::Url;
 
 use crate::config::{HostRule, SpiderConfig, Usage};
@@ -46,8 +46,7 @@ pub struct Loaded {
 
 impl Loaded {
     pub fn document(&self) -> Document {
-        let content_type = self.headers.get_all(CONTENT_TYPE).iter().next_back().map(HeaderValue::as_bytes);
-        Document::new(self.url.clone(), content_type, self.body.clone())
+        Document::served(self.url.clone(), &self.headers, self.body.clone())
     }
 }
 

@@ -10,9 +10,7 @@ use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 use reqwest::StatusCode;
-use reqwest::header::{
-    ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, DATE, HeaderMap, HeaderValue, RETRY_AFTER, USER_AGENT,
-};
+use reqwest::header::{ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, DATE, HeaderMap, HeaderValue, RETRY_AFTER, USER_AGENT};
 use tokio::time::Instant;
 use url::{Origin, Url};
 
@@ -97,8 +95,7 @@ impl Response {
     }
 
     pub fn document(&self) -> Document {
-        let content_type = self.headers.get_all(CONTENT_TYPE).iter().next_back().map(HeaderValue::as_bytes);
-        Document::new(self.url.clone(), content_type, self.body.clone())
+        Document::served(self.url.clone(), &self.headers, self.body.clone())
     }
 }
 
