@@ -27,6 +27,7 @@ mod requests;
 mod robots;
 mod sandbox;
 mod schedules;
+mod sdks;
 mod sessions;
 mod sitemaps;
 mod sources;
