@@ -1,5 +1,7 @@
 //! The Silkpen host. `docs/architecture.md` describes how its parts fit together.
 
+#[path = "../../guest-sdk/rust/src/clean/mod.rs"]
+pub mod clean;
 pub mod cli;
 pub mod config;
 pub mod control;

@@ -4,11 +4,13 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use url::Url;
 
+use super::{Outcome, tell};
 use crate::config::Usage;
-use crate::project::{self, Built, DEFAULT_START_URL, NewSpider};
+use crate::project::{self, Built, DEFAULT_START_URL, Language, NewSpider};
+use crate::sandbox::Sandbox;
 
 /// Write a new spider's source and config into plugins/
 #[derive(Debug, Args)]
@@ -23,17 +25,10 @@ pub struct New {
     url: Url,
 }
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
-enum Language {
-    Rust,
-}
-
 impl New {
     pub fn run(self, project: &Path) -> Result<ExitCode> {
         let Self { name, lang, url } = self;
-        let NewSpider { source, config } = match lang {
-            Language::Rust => project::new_spider(project, &name, &url)?,
-        };
+        let NewSpider { source, config } = project::new_spider(project, &name, lang, &url)?;
         let (source, config) = (source.display(), config.display());
         eprintln!(
             "Created the spider {name}. Next:\n  \
@@ -61,8 +56,9 @@ pub struct Build {
 }
 
 impl Build {
-    pub fn run(self, project: &Path) -> Result<ExitCode> {
-        let all = project::build(project, &self.names)?;
+    pub async fn run(self, project: &Path) -> Result<Outcome> {
+        let sandbox = Sandbox::new(tell)?;
+        let all = project::build(project, &self.names, |name, wasm| sandbox.precompile(name, wasm))?;
         if all.is_empty() {
             bail!(Usage("no spider has source in plugins/ here; `silkpen new NAME` writes one".into()));
         }
@@ -72,6 +68,6 @@ impl Build {
                 Err(error) => eprintln!("error: {name} didn't build: {error:#}"),
             }
         }
-        Ok(if all.iter().all(|built| built.component.is_ok()) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        Ok(if all.iter().all(|built| built.component.is_ok()) { Outcome::Success } else { Outcome::Failure })
     }
 }

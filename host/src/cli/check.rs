@@ -27,7 +27,7 @@ pub struct Check {
 
 impl Check {
     pub async fn run(self, root: &Path) -> Result<Outcome> {
-        let (project, host) = (Project::open(root)?, Host::new()?);
+        let (project, host) = (Project::open(root)?, Host::new(tell)?);
         let home = Home { folder: Some(project.state.clone()) };
         let mut worst = Outcome::Success;
         for (name, config) in project.load(&project.spiders(&self.names)?, &self.overrides.set) {

@@ -106,7 +106,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     let project = Path::new("");
     match command {
         Command::New(new) => new.run(project),
-        Command::Build(build) => build.run(project),
+        Command::Build(build) => block_on(build.run(project)),
         Command::Demo(demo) => block_on(demo.run()),
         Command::Crawl(crawl) => block_on(crawl.run()),
         Command::Run(run) => block_on(run.run(project)),

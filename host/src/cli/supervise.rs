@@ -54,8 +54,9 @@ pub async fn supervise(
             .any(|output| matches!(output.destination, Destination::Stdout { .. })),
     );
     let (mode, stop) = (if watch.is_some() { Mode::StayUp } else { Mode::Once }, stop_on_signal(&board)?);
-    let supervisor =
-        Arc::new(Supervisor { host: Host::new()?, home, logs, mode, board, stop, lock: Default::default() });
+    let voice = board.clone();
+    let host = Host::new(move |line| voice.say(line))?;
+    let supervisor = Arc::new(Supervisor { host, home, logs, mode, board, stop, lock: Default::default() });
     if configs().any(|config| config.store.is_none()) {
         supervisor.lock_stores()?;
     }

@@ -127,6 +127,8 @@ pub struct Limits {
     pub output: usize,
     /// The bytes that one call may log.
     pub log: usize,
+    /// How many calls an instance may take, if the spider allows more than one.
+    pub reuse: u32,
     /// The bytes that the spider's queue may hold.
     pub queue: u64,
     /// The bytes that the spider's saved state may hold.

@@ -142,6 +142,7 @@ fn limits(reader: &Reader<'_>) -> Limits {
         time: reader.get("limits.time", time_limit),
         output: reader.get("limits.output", size(1, 4 * GIB)),
         log: reader.get("limits.log", size(0, 4 * GIB)),
+        reuse: reader.get("limits.reuse", count(1, 1_000_000)),
         queue: reader.get("limits.queue", size(1, PIB)),
         state: reader.get("limits.state", size(1, PIB)),
         outbox: reader.get("limits.outbox", size(1, PIB)),

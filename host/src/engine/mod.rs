@@ -115,8 +115,13 @@ impl Checked {
 }
 
 impl Host {
-    pub fn new() -> Result<Arc<Self>> {
-        Ok(Arc::new(Self { sandbox: Arc::new(Sandbox::new()?), network: Network::default(), warned: Mutex::default() }))
+    /// `say` gets the lines that tell of a long compilation.
+    pub fn new(say: impl Fn(&str) + Send + Sync + 'static) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            sandbox: Arc::new(Sandbox::new(say)?),
+            network: Network::default(),
+            warned: Mutex::default(),
+        }))
     }
 
     /// Compiles on a thread of its own, so that a large plugin holds up no other. Without `logs` there are none.
@@ -130,7 +135,7 @@ impl Host {
         let check = move || {
             let plugin = Plugin::load(&host.sandbox, config.clone(), source.as_ref(), logs.clone())?;
             if source.is_some() && !plugin.description().rows {
-                let fix = "give it `fn row(&self, row: T)`, or use component = \"rules\"";
+                let fix = "give it a `row` method, or use component = \"rules\"";
                 anyhow::bail!(Usage(format!("source: the spider takes no rows; {fix}")));
             }
             // A spider that is never pushed to needs no `parse`.

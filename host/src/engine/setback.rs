@@ -126,7 +126,13 @@ impl Job {
         let (spider, reason) = (&self.run.spider, problem.reason);
         let (url, label) = (self.task.subject(), reason.label());
         let message = spider.config.secrets.hide(&problem.message).into_owned();
-        let example = || format!("{}: {}", shortened(&spider.config.secrets.hide(url), 200), shortened(&message, 600));
+        let example = || {
+            format!(
+                "{}: {}",
+                shortened(&spider.config.secrets.hide(url), 200),
+                shortened(message.lines().next().unwrap_or_default(), 600)
+            )
+        };
         self.run.clues.lock().examples.entry(label.to_string()).or_insert_with(example);
         if reason.fate() == Fate::Skip {
             log!(spider.logs, "info", url, reason = &*label, "skipped: {message}");

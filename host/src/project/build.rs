@@ -1,15 +1,17 @@
 //! Builds the spiders whose source is in `plugins/NAME/` into `plugins/NAME.wasm`.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::{self, Path, PathBuf};
-use std::time::SystemTime;
 use std::{env, fs, io, process};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use walkdir::{DirEntry, WalkDir};
 
 use super::cargo::Cargo;
+use super::language::entries;
 use super::toolchain::Toolchain;
-use super::{PLUGINS, SCRATCH, sdk};
+use super::{Language, PLUGINS, SCRATCH, script, sdk};
 use crate::config::Usage;
 
 #[derive(Debug)]
@@ -19,32 +21,59 @@ pub struct Built {
     pub component: Result<PathBuf>,
 }
 
-/// Builds the named spiders, or all that have source. One that fails doesn't stop the others.
-pub fn build(project: &Path, names: &[String]) -> Result<Vec<Built>> {
+/// Builds the named spiders, or all that have source. One that fails doesn't stop the others. `accept` gets each
+/// name and component before a running host can see it.
+pub fn build(project: &Path, names: &[String], accept: impl Fn(&str, &[u8]) -> Result<()>) -> Result<Vec<Built>> {
     let project = path::absolute(project.join("."))?;
+    // Looking for a toolchain can take a minute, and only Rust spiders need one.
+    let cargo = LazyCell::new(|| find_cargo(&project));
+    let build_one = |name: &str| {
+        let source = project.join(PLUGINS).join(name);
+        let language = language_of(&source)?;
+        sdk::unpack(&project, language)?;
+        let component = match language {
+            Language::Rust => cargo.as_ref().map_err(|error| anyhow!("{error:#}"))?.component(&source)?,
+            Language::Python => script::PYTHON.component(&project, &source)?,
+            Language::Js => script::JS.component(&project, &source)?,
+        };
+        accept(name, &component)?;
+        let path = Path::new(PLUGINS).join(format!("{name}.wasm"));
+        replace(&project.join(&path), &component).with_context(|| format!("can't write {}", path.display()))?;
+        Ok(path)
+    };
     let names = choose(&project.join(PLUGINS), names)?;
-    if names.is_empty() {
-        return Ok(Vec::new());
-    }
-    sdk::unpack(&project)?;
+    Ok(names.into_iter().map(|name| Built { component: build_one(&name), name }).collect())
+}
+
+fn find_cargo(project: &Path) -> Result<Cargo> {
     let target_folder = match env::var_os("CARGO_TARGET_DIR").filter(|folder| !folder.is_empty()) {
         Some(folder) => path::absolute(folder)?,
         None => project.join(SCRATCH).join("target"),
     };
-    let cargo = Cargo { toolchain: Toolchain::find(&project)?, target_folder, rustflags: Vec::new() };
-    Ok(names.into_iter().map(|name| Built { component: build_one(&cargo, &project, &name), name }).collect())
+    Ok(Cargo { toolchain: Toolchain::find(project)?, target_folder, rustflags: Vec::new() })
+}
+
+fn language_of(source: &Path) -> Result<Language> {
+    match entries(source).as_slice() {
+        [(_, language)] => Ok(*language),
+        several => {
+            let files: Vec<_> = several.iter().map(|(file, _)| file.display().to_string()).collect();
+            bail!("its source could be {}: keep one", files.join(" or "))
+        }
+    }
 }
 
 /// Whether `component` has source beside it that was edited after it was built.
 pub fn is_outdated(component: &Path) -> bool {
-    fn has_newer(folder: &Path, than: SystemTime) -> bool {
-        fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| match entry.metadata() {
-            Ok(meta) if meta.is_dir() => has_newer(&entry.path(), than),
-            meta => meta.and_then(|meta| meta.modified()).is_ok_and(|edited| edited > than),
-        })
-    }
-    let built = component.metadata().and_then(|meta| meta.modified());
-    built.is_ok_and(|built| has_newer(&component.with_extension("").join("src"), built))
+    let Ok(built) = component.metadata().and_then(|meta| meta.modified()) else { return false };
+    let is_authors = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        !(name.starts_with('.') || ["node_modules", "__pycache__", "target", "venv"].contains(&&*name))
+    };
+    let source = component.with_extension("");
+    let files = WalkDir::new(&source).min_depth(1).into_iter().filter_entry(is_authors).flatten();
+    let mut files = files.filter_map(|entry| entry.metadata().ok()).filter(|meta| meta.is_file());
+    !entries(&source).is_empty() && files.any(|meta| meta.modified().is_ok_and(|edited| edited > built))
 }
 
 fn choose(plugins: &Path, names: &[String]) -> Result<BTreeSet<String>> {
@@ -63,20 +92,13 @@ fn with_source(plugins: &Path) -> io::Result<BTreeSet<String>> {
     if !plugins.try_exists()? {
         return Ok(BTreeSet::new());
     }
-    let entries = fs::read_dir(plugins)?.collect::<io::Result<Vec<_>>>()?;
-    let crates = entries.iter().filter(|entry| entry.path().join("Cargo.toml").is_file());
-    Ok(crates.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| !name.starts_with('.')).collect())
-}
-
-fn build_one(cargo: &Cargo, project: &Path, name: &str) -> Result<PathBuf> {
-    let component = cargo.component(&project.join(PLUGINS).join(name))?;
-    let path = Path::new(PLUGINS).join(format!("{name}.wasm"));
-    replace(&project.join(&path), &component).with_context(|| format!("can't write {}", path.display()))?;
-    Ok(path)
+    let all = fs::read_dir(plugins)?.collect::<io::Result<Vec<_>>>()?;
+    let folders = all.iter().filter(|entry| !entries(&entry.path()).is_empty());
+    Ok(folders.filter_map(|entry| entry.file_name().into_string().ok()).filter(|name| !name.starts_with('.')).collect())
 }
 
 /// A running host sees the old file or the new one, never a part.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let draft = tempfile::TempPath::try_from_path(path.with_extension(format!("{}.tmp", process::id())))?;
     fs::write(&draft, bytes)?;
     Ok(draft.persist(path)?)
@@ -88,7 +110,7 @@ mod tests {
     use crate::project::{DEFAULT_START_URL, new_spider};
 
     fn new(project: &Path, name: &str) -> PathBuf {
-        project.join(new_spider(project, name, &DEFAULT_START_URL.parse().unwrap()).unwrap().source)
+        project.join(new_spider(project, name, Language::Rust, &DEFAULT_START_URL.parse().unwrap()).unwrap().source)
     }
 
     #[test]
@@ -96,7 +118,7 @@ mod tests {
         let project = tempfile::tempdir().unwrap();
         new(project.path(), "books");
         new(project.path(), "news");
-        let error = build(project.path(), &["book".into()]).unwrap_err().downcast::<Usage>().unwrap();
+        let error = build(project.path(), &["book".into()], |_, _| Ok(())).unwrap_err().downcast::<Usage>().unwrap();
         assert_eq!(error.0, "no spider named \"book\" has source in plugins/; these have: books, news");
     }
 
@@ -117,7 +139,7 @@ mod tests {
         fs::rename(&first, &project).unwrap();
         fs::write(project.join("plugins/2broken.wasm"), "the last good build").unwrap();
 
-        let built = build(&project, &[]).unwrap();
+        let built = build(&project, &[], |_, _| Ok(())).unwrap();
 
         assert_eq!(built.len(), 3);
         assert!(built[0].component.is_err());

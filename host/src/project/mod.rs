@@ -3,14 +3,17 @@
 mod build;
 mod cargo;
 mod component;
+mod language;
 mod new;
 #[cfg(test)]
 mod rules_tests;
+mod script;
 mod sdk;
 mod toolchain;
 
 pub use build::{Built, build, is_outdated};
 pub use component::componentize;
+pub use language::Language;
 pub use new::{DEFAULT_START_URL, NewSpider, new_spider};
 
 /// Where a project keeps its spiders: their configs, sources and components.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use url::Url;
 
-use super::{PLUGINS, sdk};
+use super::{Language, PLUGINS, sdk};
 use crate::config::{Usage, check_name};
 
 pub const DEFAULT_START_URL: &str = "http://127.0.0.1:8000/";
@@ -20,7 +20,7 @@ pub struct NewSpider {
 }
 
 /// Refuses, with nothing written, a name that is invalid or taken.
-pub fn new_spider(project: &Path, name: &str, start_url: &Url) -> Result<NewSpider> {
+pub fn new_spider(project: &Path, name: &str, language: Language, start_url: &Url) -> Result<NewSpider> {
     check_name(name)?;
     if name.contains('.') {
         bail!(Usage(format!("{name:?} looks like a file's name: give the spider a name with no `.`")));
@@ -32,21 +32,36 @@ pub fn new_spider(project: &Path, name: &str, start_url: &Url) -> Result<NewSpid
         bail!(Usage(format!("{} already exists: choose another name, or remove it", taken.display())));
     }
 
-    let package = package_name(name);
-    let manifest = include_str!("template/Cargo.toml.in").replace("{package}", &package);
-    // `rules` has the template's dependencies, at the versions that the tests build.
-    let lockfile = include_str!("../../rules/Cargo.lock").replace("spider-rules", &package);
     let url = toml::Value::from(start_url.as_str()).to_string();
     let settings = include_str!("template/spider.toml").replace("{name}", name).replace("{url}", &url);
-    let source = folder.join("src").join("lib.rs");
+    let files = template(name, language);
+    let is_source = |path: &&PathBuf| path.file_stem().is_some_and(|stem| stem == "lib" || stem == "spider");
+    let source = folder.join(files.iter().map(|(path, _)| path).find(is_source).expect("a template has source"));
 
-    sdk::unpack(project)?;
-    create(&project.join(&source), include_str!("template/lib.rs"))?;
-    create(&project.join(&folder).join("Cargo.toml"), &manifest)?;
-    create(&project.join(&folder).join("Cargo.lock"), &lockfile)?;
-    create(&project.join(&folder).join(".gitignore"), "/target/\n")?;
+    sdk::unpack(project, language)?;
+    files.iter().try_for_each(|(path, text)| create(&project.join(&folder).join(path), text))?;
     create(&project.join(&config), &settings)?;
     Ok(NewSpider { source, config })
+}
+
+/// The files of a new spider's folder.
+fn template(name: &str, language: Language) -> Vec<(PathBuf, String)> {
+    if language == Language::Rust {
+        let package = package_name(name);
+        return vec![
+            ("src/lib.rs".into(), include_str!("template/lib.rs").into()),
+            ("Cargo.toml".into(), include_str!("template/Cargo.toml.in").replace("{package}", &package)),
+            // `rules` has the template's dependencies, at the versions that the tests build.
+            ("Cargo.lock".into(), include_str!("../../rules/Cargo.lock").replace("spider-rules", &package)),
+            (".gitignore".into(), "/target/\n".into()),
+        ];
+    }
+    let files = sdk::files(language)
+        .into_iter()
+        .filter(|(path, _)| path.parent().is_some_and(|folder| folder.ends_with("template")));
+    let named =
+        |path: PathBuf| path.file_name().unwrap_or_default().to_string_lossy().replace("gitignore", ".gitignore");
+    files.map(|(path, bytes)| (named(path).into(), String::from_utf8_lossy(bytes).into())).collect()
 }
 
 /// A crate name that rustc takes without a warning, even for `test`, `2go` or a name in Chinese.
@@ -66,7 +81,7 @@ mod tests {
     use super::*;
 
     fn new(project: &Path, name: &str) -> Result<NewSpider> {
-        new_spider(project, name, &DEFAULT_START_URL.parse().unwrap())
+        new_spider(project, name, Language::Rust, &DEFAULT_START_URL.parse().unwrap())
     }
 
     #[test]
@@ -94,7 +109,7 @@ mod tests {
     fn the_start_url_reaches_the_config_unchanged() {
         let project = tempfile::tempdir().unwrap();
         let url: Url = r"http://127.0.0.1:9/?q=\{name}".parse().unwrap();
-        let spider = new_spider(project.path(), "books", &url).unwrap();
+        let spider = new_spider(project.path(), "books", Language::Rust, &url).unwrap();
         let config: toml::Table = fs::read_to_string(project.path().join(spider.config)).unwrap().parse().unwrap();
         assert_eq!(config["start_urls"][0].as_str(), Some(url.as_str()));
     }

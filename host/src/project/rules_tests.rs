@@ -8,8 +8,8 @@ use include_dir::{Dir, include_dir};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::cargo::Cargo;
-use super::sdk;
 use super::toolchain::Toolchain;
+use super::{Language, sdk};
 
 static SOURCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/rules/src");
 
@@ -48,7 +48,8 @@ fn cargo_home() -> PathBuf {
 }
 
 fn stamp(repository: &Path) -> String {
-    let embedded = sdk::files().into_iter().chain(sdk::files_in("host/rules/src", &SOURCE)).map(|(path, _)| path);
+    let embedded =
+        sdk::files(Language::Rust).into_iter().chain(sdk::files_in("host/rules/src", &SOURCE)).map(|(path, _)| path);
     let mut sources: Vec<_> =
         embedded.chain(["host/rules/Cargo.toml".into(), "host/rules/Cargo.lock".into()]).collect();
     sources.sort();

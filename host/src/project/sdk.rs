@@ -1,4 +1,4 @@
-//! The Rust SDK's source. It is in no registry, so the binary carries it and unpacks it into each project.
+//! The SDKs' source. They are in no registry, so the binary carries them and unpacks them into each project.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,23 +6,33 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use include_dir::{Dir, DirEntry, include_dir};
 
-use super::SCRATCH;
+use super::{Language, SCRATCH};
 
 /// Each path is the same in the repository and in the unpacked copy, so the SDK finds the WIT in both.
-static FOLDERS: [(&str, Dir); 2] = [
+static RUST_FOLDERS: [(&str, Dir); 2] = [
     ("guest-sdk/rust/src", include_dir!("$CARGO_MANIFEST_DIR/../guest-sdk/rust/src")),
     ("guest-sdk/rust/macros/src", include_dir!("$CARGO_MANIFEST_DIR/../guest-sdk/rust/macros/src")),
 ];
-static FILES: [(&str, &[u8]); 3] = [
+static RUST_FILES: [(&str, &[u8]); 2] = [
     ("guest-sdk/rust/Cargo.toml", include_bytes!("../../../guest-sdk/rust/Cargo.toml")),
     ("guest-sdk/rust/macros/Cargo.toml", include_bytes!("../../../guest-sdk/rust/macros/Cargo.toml")),
-    ("wit/spider.wit", include_bytes!("../../../wit/spider.wit")),
 ];
+static PYTHON: Dir = include_dir!("$CARGO_MANIFEST_DIR/../guest-sdk/python");
+static JS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../guest-sdk/js");
 
-/// Every file that it takes to build against the SDK.
-pub fn files() -> Vec<(PathBuf, &'static [u8])> {
-    let loose = FILES.iter().map(|(path, bytes)| (path.into(), *bytes));
-    loose.chain(FOLDERS.iter().flat_map(|(root, folder)| files_in(root, folder))).collect()
+/// Every file that it takes to build against the language's SDK.
+pub fn files(language: Language) -> Vec<(PathBuf, &'static [u8])> {
+    let mut files = match language {
+        Language::Rust => {
+            let loose = RUST_FILES.iter().map(|(path, bytes)| (path.into(), *bytes));
+            loose.chain(RUST_FOLDERS.iter().flat_map(|(root, folder)| files_in(root, folder))).collect()
+        }
+        Language::Python => files_in("guest-sdk/python", &PYTHON),
+        Language::Js => files_in("guest-sdk/js", &JS),
+    };
+    files.push(("wit/spider.wit".into(), include_bytes!("../../../wit/spider.wit")));
+    files.sort();
+    files
 }
 
 /// The files at any depth of an embedded folder, with `root` before each path.
@@ -35,8 +45,8 @@ pub fn files_in(root: &str, folder: &'static Dir) -> Vec<(PathBuf, &'static [u8]
 }
 
 /// Writes only the files that differ, because cargo rebuilds whatever is newer.
-pub fn unpack(project: &Path) -> Result<()> {
-    for (path, bytes) in files().into_iter().chain([(".gitignore".into(), &b"*\n"[..])]) {
+pub fn unpack(project: &Path, language: Language) -> Result<()> {
+    for (path, bytes) in files(language).into_iter().chain([(".gitignore".into(), &b"*\n"[..])]) {
         let path = project.join(SCRATCH).join(path);
         if fs::read(&path).is_ok_and(|present| present == bytes) {
             continue;
@@ -58,14 +68,14 @@ mod tests {
     #[test]
     fn unpacking_again_restores_a_changed_file_and_touches_no_other() {
         let project = tempfile::tempdir().unwrap();
-        unpack(project.path()).unwrap();
+        unpack(project.path(), Language::Rust).unwrap();
         let [changed, kept] =
             ["guest-sdk/rust/src/lib.rs", "wit/spider.wit"].map(|path| project.path().join(SCRATCH).join(path));
         let original = fs::read(&changed).unwrap();
         fs::write(&changed, "old").unwrap();
         fs::File::options().write(true).open(&kept).unwrap().set_modified(UNIX_EPOCH).unwrap();
 
-        unpack(project.path()).unwrap();
+        unpack(project.path(), Language::Rust).unwrap();
 
         assert_eq!(fs::read(changed).unwrap(), original);
         assert_eq!(fs::metadata(kept).unwrap().modified().unwrap(), UNIX_EPOCH);

@@ -1,13 +1,15 @@
-//! One call into a spider, from a fresh instance to its effects or the reason that it has none.
+//! One call into a spider, from its arguments to its effects or the reason that it has none.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
-use wasmtime::{PoolConcurrencyLimitError, Store, Trap, UpdateDeadline, WasmBacktrace, bail, format_err};
+use wasmtime::{Store, Trap, WasmBacktrace, bail, format_err};
 
-use super::limiter::{Limiter, out_of_memory};
+use super::instance::{Returned, Tenant};
+use super::limiter::OutOfMemory;
+use super::wasi::Wasi;
 use super::wit::exports::silkpen::spider::handler::Guest;
 use super::{CallbackKind, Effects, Plugin, Recall, hooks};
 use crate::document::{self, Allowance, Document, Match};
@@ -17,7 +19,7 @@ use crate::store::Opened;
 use crate::task::Task;
 
 /// How much of a spider's error message is kept.
-pub(super) const MESSAGE: usize = 8 << 10;
+const MESSAGE: usize = 8 << 10;
 
 pub enum Invocation<'a> {
     Start {
@@ -78,7 +80,7 @@ pub(super) struct Call {
     pub logged: usize,
     /// How many random bytes a frozen plugin has drawn.
     pub drawn: u64,
-    limiter: Limiter,
+    pub wasi: Option<Box<Wasi>>,
 }
 
 impl Plugin {
@@ -98,7 +100,7 @@ impl Plugin {
                 self.enter(occasion, None, |guest, store| guest.call_handle_failure(store, name, state, &failure))?
             }
         };
-        returned.map(|()| effects).map_err(|message| shortened(&message, MESSAGE).into_owned())
+        returned.map(|()| effects)
     }
 
     /// The inner error is the spider's own: it ran, and refused its settings.
@@ -106,7 +108,7 @@ impl Plugin {
         let (described, _) = self.enter(None, None, |guest, store| guest.call_describe(store, context))?;
         match described {
             Ok(json) if json.len() > 1 << 20 => Err("its description is larger than 1 MiB".to_owned()),
-            described => Ok(described.map_err(|message| shortened(&message, MESSAGE).into_owned())),
+            described => Ok(described),
         }
     }
 
@@ -114,8 +116,8 @@ impl Plugin {
         self: &Arc<Self>,
         occasion: Option<(Setting, &Task)>,
         page: Option<Box<Page>>,
-        export: impl FnOnce(&Guest, &mut Store<Call>) -> wasmtime::Result<T>,
-    ) -> Result<(T, Effects), String> {
+        mut export: impl FnMut(&Guest, &mut Store<Tenant>) -> Returned<T>,
+    ) -> Result<(Result<T, String>, Effects), String> {
         let compiled = self.code.get()?;
         let code = compiled.wait().as_ref()?;
         let limits = self.config.limits;
@@ -136,29 +138,13 @@ impl Plugin {
             effects: Effects::default(),
             logged: 0,
             drawn: 0,
-            limiter: Limiter::new(limits.memory),
+            wasi: None,
         };
-        let mut store = Store::new(code.engine(), call);
-        store.limiter(|call| &mut call.limiter);
-        store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|store| {
-            store.data().allowance.check()?;
-            Ok(UpdateDeadline::Continue(1))
-        });
-
-        let instance = loop {
-            match code.instantiate(&mut store) {
-                // Other spiders' calls fill the pool for now.
-                Err(error) if error.is::<PoolConcurrencyLimitError>() && store.data().allowance.check().is_ok() => {
-                    store.data_mut().limiter = Limiter::new(limits.memory);
-                    std::thread::sleep(Duration::from_millis(5));
-                }
-                instance => break instance,
-            }
-        };
-        let returned = instance.and_then(|instance| export(instance.silkpen_spider_handler(), &mut store));
+        // WASI's timers are the runtime's.
+        let _entered = self.code.sandbox.runtime.enter();
+        let (call, returned) = self.inhabit(code, call, &mut export);
         let returned = returned.map_err(|error| shortened(&self.explain(&error), MESSAGE).into_owned())?;
-        Ok((returned, store.into_data().effects))
+        Ok((returned.map_err(|message| shortened(&message, MESSAGE).into_owned()), call.effects))
     }
 
     fn explain(&self, error: &wasmtime::Error) -> String {
@@ -172,7 +158,7 @@ impl Plugin {
                 format!("it ran for more than {} (`limits.time`)", humantime::format_duration(limits.time))
             }
             (_, Some(document::Error::OutOfMemory)) => {
-                format!("{} for the results of its queries", out_of_memory(limits.memory))
+                format!("{} for the results of its queries", OutOfMemory(limits.memory))
             }
             (Some(Trap::StackOverflow), _) => format!("its stack overflowed{}", place()),
             // Rust puts its stack at the bottom of the memory, so that is where an overflow ends.
@@ -191,6 +177,13 @@ impl Call {
         let limits = &self.plugin.config.limits;
         self.deadline = Instant::now() + limits.time;
         (self.allowance, self.logged) = (Allowance::new(self.deadline, limits.memory), 0);
+    }
+
+    /// Forgets what it has done, to be made again.
+    pub fn restart(&mut self) {
+        self.renew();
+        self.nodes.truncate(1);
+        self.effects = Effects::default();
     }
 
     pub fn occasion(&self) -> wasmtime::Result<&Occasion> {

@@ -16,6 +16,8 @@ pub struct Description {
     pub prepares: bool,
     /// Whether it handles the rows of a source.
     pub rows: bool,
+    /// Whether an instance may take several calls in turn.
+    pub reusable: bool,
     queries: Vec<String>,
 }
 

@@ -9,7 +9,7 @@ use wasmtime::{Result, bail, format_err};
 
 use super::call::Call;
 use super::wit::silkpen::spider::{context, page, query};
-use crate::document::{self, Match};
+use crate::document::{self, Allowance, Document, Match};
 use crate::observe::{is_spider_channel, log, shortened};
 
 /// What an item, a request or a log entry weighs beyond its text, so that empty ones can't come without end.
@@ -41,14 +41,8 @@ impl context::Host for Call {
                 shortened(&channel, 80)
             );
         }
-        let limit = self.plugin.config.limits.log;
-        self.logged += message.len() + OVERHEAD;
-        if self.logged > limit {
-            bail!("it logged more than {} in one call (`limits.log`)", ByteSize(limit as u64));
-        }
-        let url = self.page.as_ref().map(|page| page.document.url().as_str());
-        log!(self.plugin.logs, "info", channel = channel.as_str(), message = message.as_str(), url);
-        Ok(())
+        self.log_printed(false)?;
+        self.write_log(&channel, &message)
     }
 
     fn abort(&mut self, message: String) -> Result<()> {
@@ -56,7 +50,7 @@ impl context::Host for Call {
     }
 
     fn now(&mut self) -> Result<i64> {
-        if self.plugin.is_frozen() { self.run_start() } else { Ok(Timestamp::now().as_millisecond()) }
+        Ok(self.time()?.as_millisecond())
     }
 
     fn random(&mut self, length: u32) -> Result<Vec<u8>> {
@@ -146,9 +140,12 @@ impl query::Host for Call {
 
     fn values(&mut self, root: u32, query: String, variables: Option<String>, limit: u32) -> Handled<Vec<String>> {
         let found = or_refuse!(self.find_noting(root, query, variables, limit)?);
-        let document = &self.page()?.document;
-        let values = found.iter().map(|node| document.value(node, &self.allowance).map(Cow::into_owned));
-        Ok(Ok(values.collect::<Result<_, _>>()?))
+        self.read_each(&found, Document::value).map(Ok)
+    }
+
+    fn markups(&mut self, root: u32, query: String, variables: Option<String>, limit: u32) -> Handled<Vec<String>> {
+        let found = or_refuse!(self.find_noting(root, query, variables, limit)?);
+        self.read_each(&found, Document::markup).map(Ok)
     }
 
     fn value(&mut self, of: u32) -> Result<String> {
@@ -168,6 +165,30 @@ impl query::Host for Call {
 }
 
 impl Call {
+    pub fn write_log(&mut self, channel: &str, message: &str) -> Result<()> {
+        let limit = self.plugin.config.limits.log;
+        self.logged += message.len() + OVERHEAD;
+        if self.logged > limit {
+            return Err(logged_too_much(limit));
+        }
+        let url = self.page.as_ref().map(|page| page.document.url().as_str());
+        log!(self.plugin.logs, "info", channel = channel, message = message, url);
+        Ok(())
+    }
+
+    pub fn time(&self) -> Result<Timestamp> {
+        Ok(if self.plugin.is_frozen() { self.occasion()?.setting.run.started } else { Timestamp::now() })
+    }
+
+    fn read_each<'a>(
+        &'a self,
+        nodes: &'a [Match],
+        read: impl Fn(&'a Document, &'a Match, &Allowance) -> Result<Cow<'a, str>, document::Error>,
+    ) -> Result<Vec<String>> {
+        let document = &self.page()?.document;
+        nodes.iter().map(|node| Ok(read(document, node, &self.allowance)?.into_owned())).collect()
+    }
+
     pub fn find(&self, root: u32, query: &str, variables: Option<String>, limit: u32) -> Handled<Vec<Match>> {
         let (document, root) = self.node(root)?;
         let variables = variables.as_deref().map(serde_json::from_str).transpose();
@@ -201,6 +222,10 @@ impl Call {
             }
         }
     }
+}
+
+pub fn logged_too_much(limit: usize) -> wasmtime::Error {
+    format_err!("it logged more than {} in one call (`limits.log`)", ByteSize(limit as u64))
 }
 
 /// A spent allowance ends the call, and the spider may deal with any other error.

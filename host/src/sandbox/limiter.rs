@@ -1,11 +1,11 @@
 //! Caps an instance's memories and tables together. Wasmtime's own limiter caps each one alone.
 
 use bytesize::ByteSize;
-use wasmtime::{ResourceLimiter, Result, bail};
+use wasmtime::{ResourceLimiter, Result};
 
 pub struct Limiter {
     limit: usize,
-    used: usize,
+    pub used: usize,
 }
 
 impl Limiter {
@@ -17,15 +17,15 @@ impl Limiter {
     fn grow(&mut self, bytes: usize) -> Result<bool> {
         self.used = self.used.saturating_add(bytes);
         if self.used > self.limit {
-            bail!(out_of_memory(self.limit));
+            return Err(OutOfMemory(self.limit).into());
         }
         Ok(true)
     }
 }
 
-pub fn out_of_memory(limit: usize) -> String {
-    format!("it needed more than {} of memory (`limits.memory`)", ByteSize(limit as u64))
-}
+#[derive(Debug, thiserror::Error)]
+#[error("it needed more than {} of memory (`limits.memory`)", ByteSize(*.0 as u64))]
+pub struct OutOfMemory(pub usize);
 
 impl ResourceLimiter for Limiter {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {

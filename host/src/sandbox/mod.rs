@@ -1,18 +1,21 @@
-//! Runs a spider's code. Each call gets a fresh instance, one deadline, and caps on all that it can make the host
+//! Runs a spider's code. Each call gets an instance to itself, one deadline, and caps on all that it can make the host
 //! hold or do.
 
 mod call;
+mod clean;
 mod code;
 mod description;
 mod effects;
 mod follows;
 mod hooks;
 mod imports;
+mod instance;
 mod limiter;
 mod redis;
 mod rows;
 mod runtime;
 mod state;
+mod wasi;
 
 mod wit {
     wasmtime::component::bindgen!({ path: "../wit", world: "spider", imports: { default: trappable } });
@@ -34,6 +37,7 @@ pub use runtime::{Sandbox, THREAD_STACK};
 pub use state::{Recall, Unreachable};
 
 use self::code::Code;
+use self::instance::Spare;
 use self::redis::Connections;
 use crate::config::{Component, SpiderConfig, Usage};
 use crate::document::{Query, QueryError};
@@ -52,6 +56,7 @@ pub struct Plugin {
     logs: Logs,
     pub redis: Connections,
     queries: Mutex<HashMap<String, Arc<Query>>>,
+    spares: Mutex<Vec<Spare>>,
     is_frozen: AtomicBool,
 }
 
@@ -64,14 +69,15 @@ impl Plugin {
         logs: Logs,
     ) -> Result<Arc<Self>> {
         let (label, (version, code)) = match &config.component {
-            Component::Rules => {
-                ("the rules spider".to_owned(), Code::new(sandbox, include_bytes!("../../rules/rules.wasm"))?)
-            }
+            Component::Rules => (
+                "the rules spider".to_owned(),
+                Code::new(sandbox, &config.name, include_bytes!("../../rules/rules.wasm"))?,
+            ),
             Component::File(path) => {
                 let wasm = std::fs::read(path).with_context(|| {
                     format!("{} can't be read (`silkpen build` makes it from a spider's source)", path.display())
                 })?;
-                (path.display().to_string(), Code::new(sandbox, &wasm)?)
+                (path.display().to_string(), Code::new(sandbox, &config.name, &wasm)?)
             }
         };
         let plugin = |description| {
@@ -83,6 +89,7 @@ impl Plugin {
                 logs: logs.clone(),
                 redis: Connections::new(&config, sandbox.runtime.clone()),
                 queries: Mutex::default(),
+                spares: Mutex::default(),
                 is_frozen: AtomicBool::new(false),
             })
         };
@@ -94,6 +101,7 @@ impl Plugin {
 
     /// Frees what only a spider with work to do needs.
     pub fn rest(&self) {
+        self.spares.lock().clear();
         self.code.rest();
         *self.queries.lock() = HashMap::default();
     }

@@ -12,7 +12,7 @@ use wasmtime::bail;
 use self::connection::{Connection, Fault, explain};
 use super::call::Call;
 use super::imports::{Handled, OVERHEAD, or_refuse};
-use super::limiter::out_of_memory;
+use super::limiter::OutOfMemory;
 use super::wit::silkpen::spider::redis::{Host, Reply, Value};
 use crate::config::SpiderConfig;
 use crate::document;
@@ -71,7 +71,7 @@ impl Host for Call {
 
         let room = self.allowance.room();
         let sent = async { tokio::time::timeout_at(self.deadline.into(), connection.send(&command, room)).await };
-        let too_large = || format!("{} for the reply to {}", out_of_memory(config.limits.memory), command.name);
+        let too_large = || format!("{} for the reply to {}", OutOfMemory(config.limits.memory), command.name);
         let raw = match redis.runtime.block_on(sent).map_err(|_| document::Error::OutOfTime)? {
             Ok(raw) => raw,
             Err(Fault::TooLarge) => bail!(too_large()),

@@ -5,9 +5,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::call::MESSAGE;
 use super::{Effects, Plugin, Recall, Setting, Unreachable};
-use crate::observe::shortened;
 use crate::source::Row;
 use crate::task::Task;
 
@@ -52,11 +50,11 @@ impl Plugin {
             let setting = Setting { run: setting.run, state: Some(gathered.clone()) };
             let called = self.enter(Some((setting, task)), None, |guest, store| {
                 loop {
-                    store.data_mut().renew();
+                    store.data_mut().call().renew();
                     if let Err(message) = guest.call_handle_row(&mut *store, rows[tried].json.get())? {
                         return Ok(Err(message));
                     }
-                    gathered.effects.lock().absorb(std::mem::take(&mut store.data_mut().effects));
+                    gathered.effects.lock().absorb(std::mem::take(&mut store.data_mut().call().effects));
                     tried += 1;
                     if !goes_on(tried) {
                         return Ok(Ok(()));
@@ -64,7 +62,7 @@ impl Plugin {
                 }
             });
             if let Err(message) = called.and_then(|(returned, _)| returned) {
-                failed.push((tried, shortened(&message, MESSAGE).into_owned()));
+                failed.push((tried, message));
                 tried += 1;
             }
         }

@@ -1,18 +1,23 @@
 //! The wasmtime engine that all spiders share, and the code that it has compiled.
 
 use std::collections::HashMap;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
+use bytesize::ByteSize;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Cache, CacheConfig, Config, Enabled, Engine, PoolingAllocationConfig};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::call::Call;
+use super::instance::Tenant;
+use super::wasi;
 use super::wit::{Spider, SpiderPre};
+use crate::observe::shortened;
 use crate::project::componentize;
 
 /// How often running code is stopped to see whether its time is up.
@@ -24,21 +29,35 @@ pub const THREAD_STACK: usize = 16 << 20;
 
 const PACKAGE: &str = "silkpen:spider/";
 
+/// How many instances may wait for their next call. With the caps on one component, they take half the pool at most.
+const SPARES: usize = 125;
+
+/// A component past this size holds an interpreter, and takes many seconds to compile.
+const LARGE: usize = 4 << 20;
+
+/// The cache keeps about 12 MB for each build of a Python or JavaScript spider, and drops the least recently used.
+const CACHE_SIZE: u64 = 4 << 30;
+
 pub struct Sandbox {
-    linker: Linker<Call>,
+    linker: Linker<Tenant>,
     /// Where calls wait for Redis.
     pub(super) runtime: Handle,
     /// Configs that name the same component share its code, which is immutable.
     compiled: Mutex<HashMap<u128, Weak<Compiled>>>,
+    pub(super) has_cache: bool,
+    spares: Arc<Semaphore>,
+    say: Box<dyn Fn(&str) + Send + Sync>,
 }
 
 /// Set once, so that a component is compiled once however many spiders wait for it.
-pub(super) type Compiled = OnceLock<Result<SpiderPre<Call>, String>>;
+pub(super) type Compiled = OnceLock<Result<SpiderPre<Tenant>, String>>;
 
 impl Sandbox {
-    pub fn new() -> Result<Self> {
+    /// `say` gets the lines that tell of a long compilation.
+    pub fn new(say: impl Fn(&str) + Send + Sync + 'static) -> Result<Self> {
+        let cache = cache();
         // The pool reserves terabytes of address space, which `ulimit -v` and some kernels refuse.
-        let engine = Engine::new(&config(true)).or_else(|_| Engine::new(&config(false)))?;
+        let engine = Engine::new(&config(true, &cache)).or_else(|_| Engine::new(&config(false, &cache)))?;
         let clock = engine.weak();
         std::thread::Builder::new().name("sandbox-clock".into()).spawn(move || {
             while clock.upgrade().inspect(Engine::increment_epoch).is_some() {
@@ -46,12 +65,29 @@ impl Sandbox {
             }
         })?;
         let mut linker = Linker::new(&engine);
-        Spider::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call)?;
-        Ok(Self { linker, runtime: Handle::current(), compiled: Mutex::default() })
+        Spider::add_to_linker::<_, HasSelf<_>>(&mut linker, Tenant::call)?;
+        wasi::add_to_linker(&mut linker)?;
+        Ok(Self {
+            linker,
+            runtime: Handle::current(),
+            compiled: Mutex::default(),
+            has_cache: cache.is_some(),
+            spares: Arc::new(Semaphore::new(SPARES)),
+            say: Box::new(say),
+        })
+    }
+
+    /// Checks that a host can load the component, and leaves its code in the cache.
+    pub fn precompile(&self, spider: &str, wasm: &[u8]) -> Result<()> {
+        self.link(spider, wasm).map(drop)
+    }
+
+    pub(super) fn spare_place(&self) -> Option<OwnedSemaphorePermit> {
+        self.spares.clone().try_acquire_owned().ok()
     }
 
     /// Also returns a hash of the component.
-    pub(super) fn compile(&self, wasm: &[u8]) -> (u128, Arc<Compiled>) {
+    pub(super) fn compile(&self, spider: &str, wasm: &[u8]) -> (u128, Arc<Compiled>) {
         let hash = xxh3_128(wasm);
         let compiled = {
             let mut all = self.compiled.lock();
@@ -63,31 +99,70 @@ impl Sandbox {
                 compiled
             })
         };
-        compiled.get_or_init(|| self.link(wasm).map_err(|error| format!("{error:#}")));
+        compiled.get_or_init(|| self.link(spider, wasm).map_err(|error| format!("{error:#}")));
         (hash, compiled)
     }
 
-    fn link(&self, wasm: &[u8]) -> Result<SpiderPre<Call>> {
+    fn link(&self, spider: &str, wasm: &[u8]) -> Result<SpiderPre<Tenant>> {
         if !wasm.starts_with(b"\0asm") {
             bail!("it is not a WebAssembly file. Build it with `silkpen build`");
         }
         let engine = self.linker.engine();
+        let wasm = componentize(wasm)?;
         // `from_binary` takes only WebAssembly, never native code that came with a plugin.
-        let component = Component::from_binary(engine, &componentize(wasm)?)
-            .map_err(|error| anyhow!("it is damaged or not a valid component: {error:#}"))?;
-        if let Some((name, _)) = component.component_type().imports(engine).find(|(name, _)| !name.starts_with(PACKAGE))
-        {
-            bail!("it imports `{name}`, which isn't in Silkpen's WIT. Build it with `silkpen build`");
-        }
+        let compile = || Component::from_binary(engine, &wasm);
+        let component = if wasm.len() > LARGE {
+            self.with_progress(spider, wasm.len(), compile)?
+        } else {
+            // Large components take turns on rayon's global pool, and a small one shouldn't wait for them.
+            rayon::ThreadPoolBuilder::new().build()?.install(compile)
+        };
+        let component = component.map_err(|error| anyhow!("it is damaged or not a valid component: {error:#}"))?;
+        component.component_type().imports(engine).try_for_each(|(name, _)| judge_import(name))?;
         self.linker.instantiate_pre(&component).and_then(SpiderPre::new).map_err(|error| {
             anyhow!("it was made for another WIT than this host's, silkpen:spider@1. Rebuild it, or upgrade Silkpen ({error:#})")
         })
     }
+
+    fn with_progress<T: Send>(&self, spider: &str, bytes: usize, compile: impl FnOnce() -> T + Send) -> Result<T> {
+        let (sender, result) = mpsc::channel();
+        let (began, size) = (Instant::now(), ByteSize(bytes as u64).display().si());
+        let fate =
+            if self.has_cache { "once: the result is cached" } else { "at each start: no cache folder can be written" };
+        std::thread::scope(|scope| {
+            std::thread::Builder::new()
+                .name("compile".into())
+                .spawn_scoped(scope, move || sender.send(compile()).is_ok())?;
+            loop {
+                // The lines thin out, since dozens of spiders may be waiting for their turn.
+                match result.recv_timeout(began.elapsed().clamp(Duration::from_secs(2), Duration::from_secs(60))) {
+                    Ok(compiled) => return Ok(compiled),
+                    Err(RecvTimeoutError::Disconnected) => bail!("compiling it crashed"),
+                    Err(RecvTimeoutError::Timeout) => {
+                        let seconds = began.elapsed().as_secs();
+                        (self.say)(&format!("{spider}: compiling its {size} component, {seconds} s so far ({fate})"));
+                    }
+                }
+            }
+        })
+    }
 }
 
-fn config(pooled: bool) -> Config {
+fn judge_import(name: &str) -> Result<()> {
+    let fix = match name {
+        _ if name.starts_with(PACKAGE) || wasi::provides(name) => return Ok(()),
+        _ if name.starts_with("wasi:http/") => {
+            "A spider queues requests for the host to send. Build it with `silkpen build`, or give jco \
+             `--disable http --disable fetch-event`"
+        }
+        _ => "It has its own WIT and WASI 0.2. Drop what needs that import, and build it with `silkpen build`",
+    };
+    bail!("it imports `{}`, which Silkpen doesn't provide. {fix}", shortened(name, 200))
+}
+
+fn config(pooled: bool, cache: &Option<Cache>) -> Config {
     let mut config = Config::new();
-    config.epoch_interruption(true).max_wasm_stack(WASM_STACK).cache(cache());
+    config.epoch_interruption(true).max_wasm_stack(WASM_STACK).cache(cache.clone());
     if pooled {
         let mut pool = PoolingAllocationConfig::new();
         // A fresh instance for each page is cheap only if its few dirty pages are reset in place, with no faults.
@@ -105,6 +180,8 @@ fn config(pooled: bool) -> Config {
 /// Without a cache folder, spiders are compiled at each start.
 fn cache() -> Option<Cache> {
     let mut config = CacheConfig::new();
-    config.with_directory(dirs::cache_dir()?.join("silkpen").join("compiled"));
+    config
+        .with_directory(dirs::cache_dir()?.join("silkpen").join("compiled"))
+        .with_files_total_size_soft_limit(CACHE_SIZE);
     Cache::new(config).ok()
 }

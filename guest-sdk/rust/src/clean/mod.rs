@@ -1,11 +1,14 @@
 //! Cleaners for scraped text. `first` and `all` apply them by the type that is asked for.
+//!
+//! The host compiles this folder too, for the other SDKs, so it uses nothing else of the crate.
 
 mod moment;
 mod number;
 
+use anyhow::{Error, anyhow};
+
 pub use self::moment::{Moment, date, date_with};
 pub use self::number::{Number, number, number_with};
-use crate::{Error, anyhow};
 
 /// Takes whitespace of any script, and zero-width characters, off both ends.
 pub fn trim(text: &str) -> &str {
@@ -16,7 +19,7 @@ pub fn trim(text: &str) -> &str {
 pub fn squeeze(text: &str) -> String {
     // Joiners stay, because emoji and some scripts need them.
     let visible = trim(text).replace(|c| is_invisible(c) && !matches!(c, '\u{200c}' | '\u{200d}'), "");
-    visible.split_whitespace().collect::<Vec<_>>().join(" ")
+    visible.split_whitespace().flat_map(|word| [" ", word]).skip(1).collect()
 }
 
 fn is_invisible(c: char) -> bool {

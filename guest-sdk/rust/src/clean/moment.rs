@@ -1,17 +1,19 @@
 //! Dates and times as pages print them.
 
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
+use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
 use super::{is_digit, narrow, trim, unreadable};
-use crate::{Context, Date, DateTime, Result, Time, Timestamp, ensure};
 
 /// None has the day and month as numbers ahead of the year, because sites differ on their order.
 const DATES: [&str; 8] =
     ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y 年 %m 月 %d", "%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y"];
 const TIMES: [&str; 8] = ["%H:%M:%S%.f", "%H:%M", "%H时%M分%S秒", "%H时%M分", "%H点%M分", "%H点%M", "%H时", "%H点"];
-const UNKNOWN: &str = "its form is unknown or ambiguous; `clean::date_with` takes a format";
+const UNKNOWN: &str = "its form is unknown or ambiguous; read it with a format";
 
 /// A type that [`date`] can give: [`Date`], [`Time`], [`DateTime`] or [`Timestamp`].
 pub trait Moment: Sized {
@@ -107,7 +109,7 @@ fn in_24_hours(time: Time, before: &str, after: &str) -> Result<Time> {
     let word = after.trim_start().split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
     let says = |words: &[&str]| words.iter().any(|word| before.contains(word));
     let hour = match time.hour() {
-        12 if says(&["晚"]) => crate::bail!(UNKNOWN),
+        12 if says(&["晚"]) => bail!(UNKNOWN),
         12 if word == "am" || says(&["凌晨", "上午"]) => 0,
         hour @ 1..12 if word == "pm" || says(&["下午", "晚"]) => hour + 12,
         hour @ 1..3 if says(&["中午"]) => hour + 12,

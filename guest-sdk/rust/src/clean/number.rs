@@ -1,7 +1,9 @@
 //! Numbers as shops print them.
 
+use anyhow::{Result, ensure};
+use rust_decimal::Decimal;
+
 use super::{is_digit, narrow, unreadable};
-use crate::{Decimal, Result, ensure};
 
 /// Why a text is no number.
 type Why = &'static str;

@@ -68,7 +68,7 @@ impl Try {
         }
         let state = self.state.clone().map(RawValue::from_string).transpose();
         let state = state.context(Usage(r#"--state is not JSON, such as 7, '"text"' or '{"page": 2}'"#.into()))?;
-        let trial = Trial::new(&*Host::new()?, config)?;
+        let trial = Trial::new(&*Host::new(tell)?, config)?;
         let (cue, secrets) = (trial.cue(&self.callback, state)?, &trial.config.secrets);
         let signer = trial.signer(&cue);
         let page = source.load(&trial.config, pretend.as_ref(), signer.as_ref().map(|it| it as &dyn Prepare)).await?;

@@ -49,7 +49,7 @@ struct Suite<'a> {
 
 impl Test {
     pub async fn run(self, root: &Path) -> Result<Outcome> {
-        let (project, host, top) = (Project::open(root)?, Host::new()?, root.join(fixture::FOLDER));
+        let (project, host, top) = (Project::open(root)?, Host::new(tell)?, root.join(fixture::FOLDER));
         let named = project.spiders(&self.names)?;
         // Fixtures whose spider is gone fail, so that renaming a spider doesn't quietly end its tests.
         let names = if self.names.is_empty() { folders(&top)? } else { named };
