@@ -133,5 +133,5 @@ pub fn a_sitemap_callback_chooses_by_lastmod(component: &str) {
     let entries =
         json!([[url("map"), "2026-01-01", true], [url("undated"), null, false], [url("new"), "2026-05-01", false]]);
     assert_eq!(json!(told[..3]), entries);
-    assert_eq!(reported(&told[3..], &["title"]), ["/new"]);
+    assert_eq!(reported(&told[3..], &["title", "lastmod"]), ["/new null"]);
 }

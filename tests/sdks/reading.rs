@@ -10,19 +10,20 @@ fn showing(html: &'static str) -> Site {
 }
 
 pub fn bad_settings_and_queries_are_named_at_load(component: &str) {
-    let site = showing("");
-    for (settings, named) in [
-        ("", "does"),
-        ("does = 'report', colour = 'red'", "colour"),
-        ("does = 'report', count = 'three'", "count"),
-        ("does = 'report', count = 1.5", "count"),
-        ("does = 'report', label = 5", "label"),
+    let (site, project) = (showing(""), Project::new());
+    // A key counts as named in any kind of quotes, or as `settings.key`.
+    for (settings, pattern) in [
+        ("", r#"[`'".]does\b"#),
+        ("does = 'report', colour = 'red'", r#"[`'".]colour\b"#),
+        ("does = 'report', count = 'three'", r#"[`'".]count\b"#),
+        ("does = 'report', count = 1.5", r#"[`'".]count\b"#),
+        ("does = 'report', label = 5", r#"[`'".]label\b"#),
         ("does = 'report', count = 0", "count must be positive"),
         ("does = 'report', columns.title = 'h1:nope'", "nope"),
     ] {
-        let project = Project::new();
         project.spider("s", component, &site.url, &format!("settings = {{ {settings} }}"));
-        project.run(&["check"]).exits(2).says(named);
+        let said = project.run(&["check"]).exits(2).stderr;
+        assert!(regex::Regex::new(pattern).unwrap().is_match(&said), "{settings}: {said}");
     }
 }
 
