@@ -25,7 +25,7 @@ const load = (url) => import(url);
 const { splicer } = await load(pathToFileURL(path).href);
 const { spliceBindings } = splicer;
 
-splicer.spliceBindings = (...values) => {
+splicer.spliceBindings = (/** @type {unknown[]} */ ...values) => {
   const spliced = spliceBindings(...values);
   for (const [pattern, replacement] of EDITS) {
     if (!pattern.test(spliced.jsBindings)) throw new Error(`jco's bindings no longer match ${String(pattern)}`);

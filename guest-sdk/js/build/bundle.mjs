@@ -52,7 +52,7 @@ export async function bundle(tools, source, entry) {
     const [{ code, map }] = output;
     if (problems.length === 0 && map) {
       const isShown = (/** @type {string} */ path) => existsSync(path) && !path.startsWith(SOURCES);
-      const files = map.sources.map((name) => (isShown(resolve(source, name)) ? name : ""));
+      const files = map.sources.map((name) => (name && isShown(resolve(source, name)) ? name : ""));
       return `${code}\n${places(files, decode(map.mappings))}\n`;
     }
   } catch (error) {

@@ -32,7 +32,10 @@ function installDependencies(source) {
   const manifest = textOf(join(source, "package.json"));
   if (!/"(d|devD|optionalD)ependencies"/.test(manifest)) return;
   const stamp = join(source, "node_modules", ".silkpen-installed");
-  const digest = () => createHash("sha256").update(manifest + textOf(join(source, "package-lock.json"))).digest("hex");
+  const digest = () =>
+    createHash("sha256")
+      .update(manifest + textOf(join(source, "package-lock.json")))
+      .digest("hex");
   if (textOf(stamp) === digest()) return;
   console.error("Installing the dependencies of package.json.");
   npm(source, ["install"], "the dependencies of package.json");

@@ -46,7 +46,7 @@ function stopTimer(id: number): void {
 }
 
 export function watchTasks(): void {
-  Object.defineProperty(NativePromise.prototype, "then", {
+  Reflect.defineProperty(NativePromise.prototype, "then", {
     value(this: Promise<unknown>, ...reactions: []) {
       handled.add(this);
       return watch(native.then.apply(this, reactions));
@@ -74,7 +74,7 @@ export async function settle(result: unknown): Promise<unknown> {
   let outcome: { value: unknown } | undefined;
   void NativePromise.resolve(result).then((value) => (outcome = { value }));
   try {
-    for (let idle = 0; idle < IDLE_TURNS; ) {
+    for (let idle = 0; idle < IDLE_TURNS;) {
       // A timer fires only when no promise has anything left to do.
       await new NativePromise((resolve) => native.setTimeout(resolve, 0));
       for (const [promise, error] of rejected) if (!handled.has(promise)) throw error;

@@ -11,7 +11,8 @@ interface Frame {
 
 /** The first line has the message and the innermost place in the author's files. */
 export function traceback(error: unknown, causes = 0): string {
-  if (!(error instanceof Error)) return `Error: ${shown(error)} (thrown with no \`new Error\`, so its place is unknown)`;
+  if (!(error instanceof Error))
+    return `Error: ${shown(error)} (thrown with no \`new Error\`, so its place is unknown)`;
   const frames = framesOf(error.stack ?? "");
   const innermost = frames.find(({ file }) => !file.includes("node_modules/")) ?? frames[0];
   const [first = "", ...rest] = error.message.split("\n");
@@ -24,7 +25,7 @@ export function traceback(error: unknown, causes = 0): string {
 
 function shown(value: unknown): string {
   try {
-    return typeof value === "object" ? JSON.stringify(value) : String(value as string);
+    return typeof value === "object" ? JSON.stringify(value) : String(value);
   } catch {
     return "an object";
   }
