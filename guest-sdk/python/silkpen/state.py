@@ -1,0 +1,39 @@
+"""The spider's private store, which lasts across runs. Values are kept as JSON, and saved with the call's items."""
+
+import json
+from typing import Any
+
+from wit_world.imports import state
+
+from ._json import encode
+
+
+def get(key: str, default: Any = None) -> Any:
+    """A copy of the value: after changing it, `set` it again."""
+    text = state.get(_checked(key))
+    return default if text is None else json.loads(text)
+
+
+def contains(key: str) -> bool:
+    return state.get(_checked(key)) is not None
+
+
+def set(key: str, value: object) -> None:
+    state.set(_checked(key), encode(value))
+
+
+def remove(key: str) -> None:
+    state.set(_checked(key), None)
+
+
+def increment(key: str, by: int = 1) -> int:
+    """Adds to a counter that starts at 0, and returns its new value."""
+    count: int = get(key, 0) + by
+    set(key, count)
+    return count
+
+
+def _checked(key: str) -> str:
+    if not isinstance(key, str):
+        raise TypeError(f"a key of the saved state is a str, not {key!r}")
+    return key
