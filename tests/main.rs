@@ -12,6 +12,7 @@ mod examples;
 mod feeding;
 mod files;
 mod incremental;
+mod interpreters;
 mod items;
 mod kafka;
 mod logs;
