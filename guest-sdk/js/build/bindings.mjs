@@ -1,5 +1,4 @@
-// Loaded into jco, from the tools' folder, to speed up the bindings that it generates. The engine has no JIT, and
-// those bindings measure each string one character at a time, and make a debug record twice in each call.
+// Loaded into jco, from the tools' folder, to amend the bindings that it generates.
 
 import { pathToFileURL } from "node:url";
 
@@ -13,8 +12,12 @@ const ENCODE = `function _utf8AllocateAndEncode(text, realloc, memory) {
 
 /** @type {[RegExp, string][]} */
 const EDITS = [
+  // The engine has no JIT, and they measure a string by the character and make two debug records in each call.
   [/^function _utf8AllocateAndEncode\(.*?^\}/ms, ENCODE],
   [/^ *_debugLog\('[^']*'(, \{[^}]*\})?\);$/gm, ""],
+  // The bindings run in a realm of their own, whose values would fail a spider's `instanceof`.
+  [/TextDecoder \} = contentGlobal/, "TextDecoder, Array, Error, TypeError, Uint8Array, Uint32Array } = contentGlobal"],
+  [/(var result\d+ = )\[\];/g, "$1new Array();"],
   // A byte order mark at the start of a value is part of it.
   [/TEXT_DECODER_UTF8 = new TextDecoder\(\)/, 'TEXT_DECODER_UTF8 = new TextDecoder("utf-8", { ignoreBOM: true })'],
 ];

@@ -25,7 +25,7 @@ export function traceback(error: unknown, causes = 0): string {
 
 function shown(value: unknown): string {
   try {
-    return typeof value === "object" ? JSON.stringify(value) : String(value);
+    return typeof value === "string" ? value : JSON.stringify(value);
   } catch {
     return "an object";
   }
@@ -41,7 +41,7 @@ function framesOf(stack: string): Frame[] {
     const [, index = -1, original] = spans.findLast(([start = 0]) => start < Number(column)) ?? spans[0] ?? [];
     const file = files[index];
     // The engine names an unnamed function after those around it, as in `parse/<`.
-    const named = name.split("/").findLast((part) => /^[^<]/.test(part) && !/^(init|require)_/.test(part));
+    const named = name.split("/").findLast((part) => /^[^<]/.test(part) && !/^(init_|require_|_ref)/.test(part));
     return file ? [{ name: named?.replace(/<+$/, "") ?? "", file, place: `${file}:${String(original)}` }] : [];
   });
 }
