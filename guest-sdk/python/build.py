@@ -81,12 +81,12 @@ def fetch(tools: Path, requirements: Path, packages: Path) -> None:
         output = pip(tools, "wheel", "--prefer-binary", "-w", wheels, "-r", requirements.name, cwd=requirements.parent)
         if output is not None:
             raise Refusal(f"pip can't fetch what requirements.txt lists:\n{output}")
-        native = [wheel for wheel in sorted(wheels.glob("*.whl")) if not make_pure(tools, wheel)]
-        if native:
-            names = ", ".join(" ".join(wheel.name.split("-")[:2]) for wheel in native)
+        needs = {wheel: requirements_of(wheel) for wheel in sorted(wheels.glob("*.whl"))}
+        if native := [wheel for wheel in needs if not make_pure(tools, wheel)]:
+            names = "; ".join(with_dependents(wheel, needs) for wheel in native)
             raise Refusal(
                 f"requirements.txt brings in native code, which can't run in a spider's sandbox: {names}. "
-                "Remove that, or what depends on it, and use pure-Python packages. "
+                "Use a pure-Python package, or pin an older release that is pure. "
                 "response.css() and response.xpath() need no package."
             )
         for wheel in sorted(wheels.glob("*.whl")):
@@ -95,15 +95,31 @@ def fetch(tools: Path, requirements: Path, packages: Path) -> None:
         shutil.copytree(library, packages, dirs_exist_ok=True)
 
 
+def release(wheel: Path) -> str:
+    return "==".join(wheel.name.split("-")[:2])
+
+
+def requirements_of(wheel: Path) -> set[str]:
+    """The packages that it needs without extras, spelt as in a wheel's file name."""
+    with zipfile.ZipFile(wheel) as archive:
+        metadata = b"".join(archive.read(name) for name in archive.namelist() if name.endswith(".dist-info/METADATA"))
+    names = re.findall(rb"(?m)^Requires-Dist: ([\w.-]+)(?!.*extra ==)", metadata)
+    return {re.sub(r"[-.]", "_", name.decode()).lower() for name in names}
+
+
+def with_dependents(wheel: Path, needs: dict[Path, set[str]]) -> str:
+    dependents = [release(other) for other, names in needs.items() if wheel.name.split("-")[0].lower() in names]
+    return release(wheel) + (f" (needed by {', '.join(dependents)})" if dependents else "")
+
+
 def make_pure(tools: Path, wheel: Path) -> bool:
     """Whether the wheel is pure Python, or could be replaced by a pure one of the same release."""
     with zipfile.ZipFile(wheel) as archive:
         if not any(re.search(r"\.(so(\.\d+)*|pyd|dylib|dll)$", name) for name in archive.namelist()):
             return True
     wheel.unlink()
-    release = "==".join(wheel.name.split("-")[:2])
     pure = ["--only-binary=:all:", "--platform=any", "--implementation=py", f"--python-version={GUEST_PYTHON}"]
-    return pip(tools, "download", "--no-deps", *pure, "-d", wheel.parent, release) is None
+    return pip(tools, "download", "--no-deps", *pure, "-d", wheel.parent, release(wheel)) is None
 
 
 def wrap(tools: Path, stage: Path, output: Path) -> None:

@@ -3,6 +3,7 @@
 import ast
 import gc
 import importlib
+import io
 import logging
 import sys
 from collections.abc import Iterator
@@ -30,6 +31,8 @@ class Boot:
 
     def run(self) -> Runtime:
         _archive.pack()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         logging.basicConfig(level=logging.INFO, handlers=[LogHandler()])
         for name in OFTEN_NEEDED:
             importlib.import_module(name)

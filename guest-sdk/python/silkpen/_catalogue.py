@@ -6,6 +6,7 @@ from typing import Any
 
 from wit_world.imports import crawl
 
+from ._host import sendable
 from ._json import columns_of, encode
 from ._types import members, records_in
 from .description import columns, fields
@@ -30,7 +31,7 @@ class Catalogue:
         if name := self.names.get(type(item)):
             crawl.emit(name, encode(columns_of(item)))
         elif isinstance(item, Record):
-            crawl.emit(item.item_type, encode(item.fields))
+            crawl.emit(sendable(item.item_type), encode(item.fields))
         elif isinstance(item, Mapping):
             keys = frozenset(item)
             if keys not in self.by_keys:

@@ -25,6 +25,8 @@ def check_current(made_in: int) -> None:
         raise RuntimeError("this response or selector is from an earlier page: keep what .get() gives, in cb_kwargs")
 
 
-def printable(text: str) -> str:
-    """The host takes only valid Unicode, and a `str` can hold half a surrogate pair."""
+def sendable(text: str) -> str:
+    """The bindings abort on anything but valid Unicode, and a `str` can hold half a surrogate pair."""
+    if not isinstance(text, str):
+        raise TypeError(f"expected a str, not {text!r}")
     return text.encode(errors="backslashreplace").decode()

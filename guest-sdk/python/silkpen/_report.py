@@ -2,12 +2,13 @@
 
 import errno
 import logging
+import sys
 import traceback
 from collections.abc import Iterator
 from types import TracebackType
 
 from . import _archive
-from ._host import printable
+from ._host import sendable
 from .context import log
 
 # The host keeps 8 KiB of an error.
@@ -32,7 +33,7 @@ def report(error: BaseException, fallback: Place | None = None) -> str:
             break
         error = cause
         lines += [f"It followed {_message(error)}", *_traceback(_places(error))]
-    return printable("\n".join(lines))
+    return sendable("\n".join(lines))
 
 
 def _places(error: BaseException) -> list[Place]:
@@ -60,7 +61,7 @@ def _hint(error: BaseException) -> str:
         package = (error.name or "").partition(".")[0]
         if package in ("scrapy", "parsel", "itemloaders"):
             return "; import Spider, Request and Item from silkpen"
-        if package.startswith("_"):
+        if package in sys.stdlib_module_names:
             return "; the Python in a spider's sandbox is built without it"
         return "; a package belongs in the spider's requirements.txt"
     if type(error).__name__ == "ZoneInfoNotFoundError":

@@ -109,7 +109,7 @@ class Runtime:
         try:
             self._run(callback.function, self.spider(), Response(meta, cb_kwargs), **cb_kwargs)
         except Banned as ban:
-            crawl.report_ban(_host.printable(str(ban)))
+            crawl.report_ban(_host.sendable(str(ban)))
         except SessionExpired as expiry:
             crawl.expire_session()
             self.callbacks.queue(expiry.login)

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from wit_world.imports import clean
 
-from ._host import ask, printable
+from ._host import ask, sendable
 
 
 def trim(text: str | None) -> str:
@@ -56,11 +56,11 @@ def timestamp(text: str | None, format: str | None = None) -> dt.datetime:
 
 
 def _moment(text: str | None, kind: str, format: str | None) -> str:
-    return ask(clean.moment, _given(text), kind, format)
+    return ask(clean.moment, _given(text), kind, None if format is None else sendable(format))
 
 
 def _given(text: str | None) -> str:
     if not isinstance(text, str):
         hint = ": the query matched nothing" if text is None else ""
         raise ValueError(f"a cleaner takes text, and got {text!r}{hint}")
-    return printable(text)
+    return sendable(text)

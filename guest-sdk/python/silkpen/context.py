@@ -10,7 +10,7 @@ from . import _host
 def log(channel: str, message: object) -> None:
     """Writes one entry to the named log channel. Entries stay when the call fails."""
     if _host.call:
-        context.log(channel, _host.printable(str(message)))
+        context.log(_host.sendable(channel), _host.sendable(str(message)))
 
 
 def session() -> str:

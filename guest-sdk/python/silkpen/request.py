@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from wit_world.imports import crawl
 
 from . import _json
+from ._host import sendable
 from .selector import Node
 
 Callback = Callable[..., object]
@@ -171,7 +172,8 @@ class Request(Work):
             options["accept"] = statuses
 
     def queue(self, callback: str, options: str | None) -> None:
-        crawl.follow(with_query(self.url, self.params) if self.params else self.url, callback, options)
+        url = sendable(self.url)
+        crawl.follow(with_query(url, self.params) if self.params else url, callback, options)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.url}>"
@@ -237,4 +239,4 @@ def with_query(url: str, parameters: Pairs, encoding: str = "utf-8") -> str:
 
 
 def _text(value: object) -> str:
-    return value.decode() if isinstance(value, bytes) else str(value)
+    return value.decode() if isinstance(value, bytes) else sendable(str(value))

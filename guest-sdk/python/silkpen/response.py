@@ -174,7 +174,7 @@ class Response(Node):
 
 def _link(link: str | Selector) -> str:
     if isinstance(link, str):
-        return _host.printable(link)
+        return _host.sendable(link)
     if not isinstance(link, Selector):
         fix = "check that the query matched" if link is None else "for several, use follow_all"
         raise TypeError(f"a link is a str or one Selector, not a {type(link).__name__}: {fix}")

@@ -46,7 +46,7 @@ class Node:
 
     def query(self, query: str, **variables: Variable) -> "SelectorList":
         """A query in any of Silkpen's languages, such as `script >> json:$.price`."""
-        return SelectorList(self, query, encode(variables) if variables else None)
+        return SelectorList(self, _host.sendable(query), encode(variables) if variables else None)
 
 
 class _Matches:
@@ -119,7 +119,7 @@ class _Attributes(Mapping[str, str]):
         self.element = element
 
     def __getitem__(self, name: str) -> str:
-        value = query.attribute(self.element.handle, name)
+        value = query.attribute(self.element.handle, _host.sendable(name))
         if value is None:
             raise KeyError(name)
         return value

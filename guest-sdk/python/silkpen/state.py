@@ -5,25 +5,26 @@ from typing import Any
 
 from wit_world.imports import state
 
+from ._host import sendable
 from ._json import encode
 
 
 def get(key: str, default: Any = None) -> Any:
     """A copy of the value: after changing it, `set` it again."""
-    text = state.get(_checked(key))
+    text = state.get(sendable(key))
     return default if text is None else json.loads(text)
 
 
 def contains(key: str) -> bool:
-    return state.get(_checked(key)) is not None
+    return state.get(sendable(key)) is not None
 
 
 def set(key: str, value: object) -> None:
-    state.set(_checked(key), encode(value))
+    state.set(sendable(key), encode(value))
 
 
 def remove(key: str) -> None:
-    state.set(_checked(key), None)
+    state.set(sendable(key), None)
 
 
 def increment(key: str, by: int = 1) -> int:
@@ -31,9 +32,3 @@ def increment(key: str, by: int = 1) -> int:
     count: int = get(key, 0) + by
     set(key, count)
     return count
-
-
-def _checked(key: str) -> str:
-    if not isinstance(key, str):
-        raise TypeError(f"a key of the saved state is a str, not {key!r}")
-    return key
