@@ -1,5 +1,6 @@
 // Fits the engine's globals to a spider.
 
+import { inCall } from "./call.ts";
 import { traceback } from "./traceback.ts";
 
 /** The engine writes `log` to stdout and `error` to stderr, which the host passes to the spider's logs. */
@@ -20,6 +21,9 @@ export function fitGlobals(): void {
   const [info, errors] = [writer(log), writer(error)];
   Object.assign(console, { log: info, info, debug: info, dir: info, table: info, warn: errors, error: errors });
   console.trace = (...values: unknown[]) => errors(...values, new Error("trace"));
+  // Some packages ask as they load, when the engine's clock has no origin yet and would abort the build.
+  const now = performance.now.bind(performance);
+  performance.now = () => (inCall() ? now() : 0);
   globalThis.fetch = () => {
     throw new Error("a spider has no `fetch`: queue a request with `page.follow(url, this.callback)` or `follow`");
   };

@@ -28,7 +28,7 @@ export function stringifyJson(value: unknown): string {
   return JSON.stringify(value ?? null, replace);
 }
 
-function replace(key: string, value: unknown): unknown {
+function replace(this: Record<string, unknown>, key: string, value: unknown): unknown {
   switch (typeof value) {
     case "string":
       // `slice` can cut an emoji in two, and UTF-8 has no such halves.
@@ -43,6 +43,7 @@ function replace(key: string, value: unknown): unknown {
     case "symbol":
       throw unfit(key, `a ${typeof value}`, "give a value");
     case "object":
+      if (value === null && this[key] instanceof Date) throw unfit(key, "an invalid Date", "check what made it");
       if (value === null || Array.isArray(value) || value.constructor === Object) return value;
       if (value instanceof Promise) throw unfit(key, "a promise", "`await` it");
       if (Symbol.iterator in value) throw unfit(key, `a ${value.constructor.name}`, "make it an array with [...value]");

@@ -16,7 +16,7 @@ export function get(key: string): Json | undefined;
 export function get<T>(key: string, type: Field<T, unknown>): T | undefined;
 export function get(key: string, type?: Field): unknown {
   const json = saved(key);
-  if (json === undefined) return type?.spec.fallback;
+  if (json === undefined) return undefined;
   return type ? type.read(parseJson(json)) : parseJson(json);
 }
 
