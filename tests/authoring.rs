@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::support::{Nginx, Project, crawl, eventually, free_port};
+use crate::support::{Nginx, Project, crawl, demo_site};
 
 const MANUAL: &str = "/usr/share/doc/postgresql-doc-15/html";
 
@@ -59,10 +59,8 @@ fn the_demo_shows_its_items_and_leaves_nothing_behind() {
 /// Follows the tutorial: its `sh` blocks are run, and a block whose first line names a file is written there.
 #[test]
 fn the_tutorial_works_as_written() {
-    let (project, port) = (Project::new(), free_port().to_string());
-    let server = project.start(&["demo", "--serve", &port]);
-    eventually("the demo site is up", || server.stderr().contains("Serving"));
-    let tutorial = include_str!("../docs/tutorial.md").replace("8000", &port);
+    let (project, (_server, url)) = (Project::new(), demo_site());
+    let tutorial = include_str!("../docs/tutorial.md").replace("http://127.0.0.1:8000/", &url);
     for (language, block) in tutorial.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
         match language {
             "sh" if block.contains("--serve") => {}

@@ -47,14 +47,16 @@ fn assert_failed(project: &Project, deed: &str, words: &str) {
 #[test]
 fn a_traceback_has_the_authors_file_and_lines_in_the_log_and_in_try() {
     for (rogue, file, source) in ROGUES {
-        let project = at_once(rogue, &["raise", "1"], "");
+        let project = at_once(rogue, &["raise", "refused", "1"], "");
         let line = |mark| source.lines().position(|line| line.ends_with(mark)).unwrap() + 1;
         let raised = format!("{file}:{}", line("it raises here"));
         let called = match line("it calls here") {
             line if file == "spider.py" => format!("spider.py\", line {line}"),
             line => format!("{file}:{line}"),
         };
-        once(&project).exits(1).says("2 done, 1 failed").says(&raised);
+        once(&project).exits(1).says("2 done, 2 failed").says("spider.");
+        assert_failed(&project, "refused", &format!("{file}:{}", line("the host refuses this")));
+        assert_failed(&project, "refused", "`value`");
         assert_failed(&project, "raise", &raised);
         assert_failed(&project, "raise", &called);
 

@@ -15,6 +15,7 @@ mod incremental;
 mod interpreters;
 mod items;
 mod kafka;
+mod languages;
 mod logs;
 mod nodes;
 mod outputs;

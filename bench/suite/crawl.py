@@ -23,6 +23,8 @@ TARGETS: dict[str, dict[tuple[str, ...], float]] = {
     "large": {("bare",): 2, ("spider-rs", "colly"): 2, ("scrapy",): 20},
     "medium": {("bare",): 1.5},
 }
+INTERPRETED = ["python", "js"]
+INTERPRETED_TARGET = 8
 
 
 @dataclass
@@ -76,6 +78,9 @@ def targets_on(site: Site, results: dict[str, Result]) -> list[Target]:
             if rates.keys() >= {ours, *rivals}:
                 rival = max(rivals, key=rates.__getitem__)
                 targets.append(Target(f"{site.name}: {ours} / {rival}", rates[ours] / rates[rival], goal))
+    if site in USUAL_SITES and "scrapy" in rates:
+        for ours in filter(rates.__contains__, INTERPRETED):
+            targets.append(Target(f"{site.name}: {ours} / scrapy", rates[ours] / rates["scrapy"], INTERPRETED_TARGET))
     return targets
 
 

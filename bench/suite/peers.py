@@ -15,6 +15,7 @@ FOLLOW = 'a[href$=".html"], a[href*=".html#"]'
 SPIDERS = ROOT / "bench/spiders"
 JOB = ["--field", "title=title", "--field", "headings[]=h1, h2", "--follow", FOLLOW]
 PACE = ["--set", "fetch.delay=0s", "--set", f"fetch.per_host={IN_FLIGHT}"]
+FRESH = ["--set", "limits.reuse=1"]
 
 Launcher = Callable[[str], Command]
 
@@ -49,12 +50,12 @@ def build_spider(binary: Path, name: str) -> Path:
     return SPIDERS / f"plugins/{name}.wasm"
 
 
-def sdk() -> Launcher:
+def sdk(spider: str, *options: str) -> Launcher:
     binary = silkpen_binary()
-    config = f"component = '{build_spider(binary, 'manual')}'\nsettings.follow = '{FOLLOW}'"
+    config = f"component = '{build_spider(binary, spider)}'\nsettings.follow = '{FOLLOW}'"
     # A project is a folder, so the command makes the current one into a project before it becomes the host.
     in_project = ["sh", "-c", 'mkdir plugins && echo "$0" >plugins/manual.toml && exec "$@"', config]
-    run = ["run", "--once", "--set", f"output.file={ITEMS}", *PACE]
+    run = ["run", "--once", "--set", f"output.file={ITEMS}", *PACE, *options]
     return lambda url: [*in_project, binary, *run, "--set", f"start_urls={url}"]
 
 
@@ -76,7 +77,11 @@ PEERS = {
     peer.name: peer
     for peer in [
         Peer("silkpen", silkpen),
-        Peer("sdk", sdk),
+        Peer("sdk", lambda: sdk("manual")),
+        Peer("python", lambda: sdk("manual_py")),
+        Peer("js", lambda: sdk("manual_js")),
+        Peer("python-fresh", lambda: sdk("manual_py", *FRESH), share=1 / 20),
+        Peer("js-fresh", lambda: sdk("manual_js", *FRESH), share=1 / 20),
         Peer("bare", lambda: rust_peer("bare")),
         Peer("spider-rs", lambda: rust_peer("spider-rs"), share=1 / 4),
         Peer("colly", lambda: program(go_build(ROOT / "bench/peers/colly")), share=1 / 8),

@@ -12,7 +12,7 @@ pub use crate::servers::{Daemon, Redis, eventually, free_port};
 pub use authority::Authority;
 pub use kafka::{Kafka, Record};
 pub use nginx::Nginx;
-pub use project::{Done, Project, Running, crawl};
+pub use project::{Done, Project, Running, crawl, demo_site};
 pub use proxy::Proxy;
 pub use site::{Hit, Reply, Site, leaf, page, redirect, tree_page};
 

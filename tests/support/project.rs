@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::eventually;
+use super::{eventually, free_port};
 
 pub struct Project(TempDir);
 
@@ -84,6 +84,14 @@ impl Project {
 /// Crawls for titles, without waiting between requests.
 pub fn crawl(url: &str, arguments: &[&str]) -> Done {
     Project::new().run(&[&["crawl", url, "--field", "title=title", "--set", "fetch.delay=0s"], arguments].concat())
+}
+
+/// The server of `silkpen demo --serve`, and its URL.
+pub fn demo_site() -> (Running, String) {
+    let port = free_port().to_string();
+    let server = Running::new(silkpen(&std::env::temp_dir(), &["demo", "--serve", &port]));
+    eventually("the demo site is up", || server.stderr().contains("Serving"));
+    (server, format!("http://127.0.0.1:{port}/"))
 }
 
 fn silkpen(folder: &Path, arguments: &[&str]) -> Command {

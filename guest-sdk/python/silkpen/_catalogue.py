@@ -6,7 +6,7 @@ from typing import Any
 
 from wit_world.imports import crawl
 
-from ._host import sendable
+from ._host import ask, sendable
 from ._json import columns_of, encode
 from ._types import members, records_in
 from .description import columns, fields
@@ -29,14 +29,14 @@ class Catalogue:
 
     def emit(self, item: Any) -> None:
         if name := self.names.get(type(item)):
-            crawl.emit(name, encode(columns_of(item)))
+            ask(crawl.emit, name, encode(columns_of(item)))
         elif isinstance(item, Record):
-            crawl.emit(sendable(item.item_type), encode(item.fields))
+            ask(crawl.emit, sendable(item.item_type), encode(item.fields))
         elif isinstance(item, Mapping):
             keys = frozenset(item)
             if keys not in self.by_keys:
                 self.by_keys[keys] = self._type_of(item)
-            crawl.emit(self.by_keys[keys], encode(item))
+            ask(crawl.emit, self.by_keys[keys], encode(item))
         elif dataclasses.is_dataclass(item) and not isinstance(item, type):
             kind = type(item).__name__
             raise TypeError(f"{kind} is not one of the spider's item types: make it a top-level subclass of Item")

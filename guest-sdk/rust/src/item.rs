@@ -46,8 +46,7 @@ impl<'a> Record<'a> {
     }
 
     pub fn emit(self) -> Result<()> {
-        crawl::emit(self.item_type, &self.into_json()?);
-        Ok(())
+        crawl::emit(self.item_type, &self.into_json()?).map_err(crate::Error::msg)
     }
 
     /// The item as the host gets it, which lets a unit test look at it.

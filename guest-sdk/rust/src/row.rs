@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use crate::bindings::crawl;
-use crate::{Result, anyhow};
+use crate::{Error, Result, anyhow};
 
 /// What `row` can take: any type that serde can read from an object of the columns, or a [`RawRow`].
 #[diagnostic::on_unimplemented(
@@ -40,7 +40,7 @@ impl RawRow {
     }
 
     /// Emits it as an item of a type that has the [source's columns](crate::Description::source_columns).
-    pub fn emit(&self, item_type: &str) {
-        crawl::emit(item_type, &self.0);
+    pub fn emit(&self, item_type: &str) -> Result<()> {
+        crawl::emit(item_type, &self.0).map_err(Error::msg)
     }
 }

@@ -62,8 +62,7 @@ impl Rules {
     }
 
     fn row(&self, row: RawRow) -> Result<()> {
-        row.emit(ROW);
-        Ok(())
+        row.emit(ROW)
     }
 
     fn parse(&self, page: &Page) -> Result<()> {

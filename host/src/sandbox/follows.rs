@@ -21,20 +21,20 @@ const MAX_URL: usize = u16::MAX as usize - 1;
 const MAX_SESSION_NAME: usize = 200;
 
 impl crawl::Host for Call {
-    fn emit(&mut self, item_type: String, fields: String) -> Result<()> {
+    fn emit(&mut self, item_type: String, fields: String) -> Handled<()> {
         self.produce(fields.len() + OVERHEAD)?;
         let mut types = self.plugin.description.items.iter().enumerate();
         let Some((index, declared)) = types.find(|(_, item)| item.name == item_type) else {
-            bail!("it emitted an item of the type `{}`, which it doesn't declare", shortened(&item_type, 80));
+            return Ok(Err(format!("the spider doesn't declare an item type `{}`", shortened(&item_type, 80))));
         };
         if !self.plugin.config.outputs.iter().any(|config| output::takes(config, declared)) {
             bail!("it emitted a `{item_type}` item, which no output takes. Add the type to an output's `items`");
         }
-        let Conformed { json, filled } = declared.conform(&fields).map_err(wasmtime::Error::msg)?;
+        let Conformed { json, filled } = or_refuse!(declared.conform(&fields));
         self.produce(json.len().saturating_sub(fields.len()))?;
         self.effects.count_filled(index, &filled);
         self.effects.items.push(Item { kind: item_type, json, ..Item::default() });
-        Ok(())
+        Ok(Ok(()))
     }
 
     fn follow(&mut self, url: String, callback: String, options: Option<String>) -> Handled<()> {

@@ -27,6 +27,7 @@ function keep(megabytes: number): number {
 const deeds: Record<string, () => unknown> = {
   "": () => calls,
   raise: () => divide(0n) + 1n, // it calls here
+  refused: () => Got.emit({ title: "", value: null as unknown as string }), // the host refuses this
   recurse: () => recurse(0),
   loop() {
     console.log("about to loop");

@@ -33,6 +33,8 @@ class Rogue(Spider):
         global calls
         calls += 1
         deed = response.url.rsplit("/", 1)[1]
+        if deed == "refused":
+            yield Got(title=deed, value=None)  # the host refuses this
         yield Got(title=deed, value=str(getattr(self, "do_" + deed.rstrip("0123456789"))()))
         yield from response.follow_all(css="a", callback=self.parse)
 
