@@ -92,6 +92,13 @@ fn what_is_printed_goes_to_the_log_and_not_to_the_terminal() {
     }
 }
 
+#[test]
+fn a_python_item_can_be_filled_bit_by_bit_over_two_pages() {
+    let project = at_once("rogue_py", &["relay"], "");
+    once(&project).exits(0);
+    assert_eq!(values(&project)[1..], ["relayed", "finished"]);
+}
+
 /// JavaScript has no calls with which to try.
 #[test]
 fn wasi_grants_no_file_environment_or_socket() {

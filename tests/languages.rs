@@ -15,7 +15,9 @@ fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
 fn crawl_with(name: &str, language: &str, url: &str, files: &[(&str, &str)]) -> (Project, Vec<Value>) {
     let project = Project::new();
     project.run(&["new", name, "--lang", language, "--url", url]).exits(0);
-    files.iter().for_each(|(file, text)| drop(project.write(&format!("plugins/{name}/{file}"), text)));
+    for (file, text) in files {
+        project.write(&format!("plugins/{name}/{file}"), text);
+    }
     assert!(project.command(&["build"]).status().unwrap().success());
     project.run(&["run", "--once", "--set", "fetch.delay=0s"]).exits(0);
     let mut items = project.items(&format!("out/{name}.jsonl"));
@@ -37,6 +39,7 @@ fn a_new_spider_crawls_and_a_broken_edit_names_its_line_and_keeps_the_last_build
         project.run(&["build"]).exits(1).says(&format!("{source}:3"));
         assert!(component() == built);
         project.run(&["run", "--once", "--set", "scope.max_pages=1"]).exits(0).says("source has changed");
+        project.run(&["try", name, &site.url]).exits(0).says("source has changed");
     }
 }
 

@@ -100,6 +100,7 @@ export class Node {
     callback: PageCallback<S>,
     ...options: With<RequestOptions<NoInfer<S>>, NoInfer<S>>
   ): void {
+    if (typeof query !== "string") throw new TypeError("`followAll` takes a query; to queue URLs, `follow` each");
     crawl.followAll(this.handle(), query, nameOf(callback, "page"), encodeOptions(options[0]));
   }
 
@@ -113,6 +114,10 @@ export class Node {
     const found = this.require(query);
     const button = click === undefined ? undefined : found.require(click).#handle;
     crawl.submit(found.#handle, entriesOf(form), button, nameOf(callback, "page"), encodeOptions(rest));
+  }
+
+  toString(): string {
+    return this.text();
   }
 
   /** Without this, a node would be written as `{}`. */

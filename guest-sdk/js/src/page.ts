@@ -126,3 +126,15 @@ export class Page extends Node {
     crawl.loggedIn();
   }
 }
+
+// In Scrapy these are properties, and `${page.text}` would give the method's own source as the text.
+for (const owner of [Node.prototype, Page.prototype]) {
+  for (const name of ["text", "html"]) {
+    Object.defineProperty(Reflect.get(owner, name), Symbol.toPrimitive, {
+      configurable: true,
+      value() {
+        throw new TypeError(`\`${name}\` is a method: call it, as \`${name}()\``);
+      },
+    });
+  }
+}

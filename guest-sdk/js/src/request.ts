@@ -121,13 +121,15 @@ const OPTIONS: Record<string, (value: never) => object> = {
   onFailure: (callback: unknown) => ({ on_failure: nameOf(callback, "failure") }),
 };
 
+const known = (): string => `${Object.keys(OPTIONS).join(", ")}; `.concat("`follow` also query, and `submit` click");
+
 export function encodeOptions(options: object | undefined): string | undefined {
   if (options === undefined) return undefined;
   if (typeof options !== "object") throw new TypeError("the options must be an object, such as `{ state: 1 }`");
   const encoded = {};
   for (const [name, value] of Object.entries(options)) {
     const encode = OPTIONS[name];
-    if (!encode) throw new TypeError(`\`${name}\` is no option here; there are ${Object.keys(OPTIONS).join(", ")}`);
+    if (!encode) throw new TypeError(`\`${name}\` is no option here; any request takes ${known()}`);
     if (value !== undefined) Object.assign(encoded, encode(value as never));
   }
   return stringifyJson(encoded);

@@ -97,6 +97,8 @@ class Callbacks:
         found = (
             self.by_name.get("parse") if method is None else self.by_function.get(getattr(method, "__func__", method))
         )
+        if inspect.isgenerator(method):
+            raise TypeError(f"pass the callback without calling it: `self.{method.__name__}`")
         if found is None or found.kind != kind:
             name = "parse" if method is None else getattr(method, "__name__", method)
             raise TypeError(f"`{name}` can't be a {kind} callback: pass {HOW_TO_DECLARE[kind]}, and data in cb_kwargs")

@@ -11,6 +11,7 @@ from enum import Enum
 from typing import Any, Literal, Union
 
 from ._types import LISTS, MAPS, Member, is_record, members, shape
+from .item import Item
 
 Reader = Callable[[Any, str], Any]
 """Takes a value, and the path to it for errors."""
@@ -145,8 +146,12 @@ def _map(keys: Any, values: Any, *, strict: bool) -> Reader:
 
 
 def _record(record: Any, strict: bool) -> Reader:
+    def loosened(member: Member) -> Member:
+        """An `Item` may be passed on half filled."""
+        return member._replace(annotation=member.annotation | None) if issubclass(record, Item) else member
+
     # Made on first use, because a record can hold itself.
-    fields = functools.cache(lambda: object_reader(members(record), strict))
+    fields = functools.cache(lambda: object_reader(map(loosened, members(record)), strict))
     derived = [f.name for f in dataclasses.fields(record) if not f.init] if dataclasses.is_dataclass(record) else []
 
     def read(value: Any, path: str) -> object:

@@ -39,6 +39,9 @@ class Item:
                     f"or `{field}: Annotated[str, Field(key=True)]` with notes"
                 )
         dataclasses.dataclass(cls, kw_only=True)
+        # As in Scrapy, an item may be filled after it is made. The host refuses one that still lacks a value.
+        make: Any = vars(cls)["__init__"]
+        make.__kwdefaults__ = dict.fromkeys(cls.__dataclass_fields__) | (make.__kwdefaults__ or {})
 
     def __getitem__(self, name: str) -> Any:
         if name not in self.__dataclass_fields__:

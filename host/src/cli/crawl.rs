@@ -1,6 +1,6 @@
 //! `silkpen crawl`: flags in place of a config file, for the built-in `rules` spider.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
@@ -66,6 +66,9 @@ impl FromStr for Field {
 
 impl Crawl {
     pub async fn run(self) -> Result<Outcome> {
+        if let Some(name) = self.urls.iter().find(|url| Path::new(&format!("plugins/{url}.toml")).is_file()) {
+            bail!(Usage(format!("`crawl` takes URLs. To run the spider {name}, use `silkpen run {name} --once`")));
+        }
         let config = config::standalone(NAME, self.spider_file()?, &self.overrides.set)?;
         let logs = self.state.as_ref().map(|state| state.join("logs"));
         supervise(vec![(NAME.to_owned(), Wish::Run(config.into()))], None, Home { folder: self.state }, logs).await

@@ -14,10 +14,9 @@ use super::steer::local;
 use super::supervise::Supervisor;
 use super::watch::Wish;
 use super::{Outcome, complaint};
-use crate::config::{Component, Secrets, SpiderConfig, Usage};
+use crate::config::{Secrets, SpiderConfig, Usage};
 use crate::engine::{Checked, Ending, Idleness, Mode, Spider};
 use crate::observe::{log, printable};
-use crate::project::is_outdated;
 use crate::store::Patience;
 
 /// How long a host that stays up waits before it starts a spider again whose store or output has failed.
@@ -125,9 +124,6 @@ impl Keeper {
 
     async fn check(&mut self, config: &Arc<SpiderConfig>) -> Result<Checked> {
         self.secrets = config.secrets.clone();
-        if matches!(&config.component, Component::File(path) if is_outdated(path)) {
-            self.say("warning: its source has changed since `silkpen build`");
-        }
         let logs = self.supervisor.logs.as_ref().map(|folder| folder.join(&self.name));
         self.supervisor.host.check(config.clone(), logs).await
     }

@@ -115,7 +115,7 @@ impl Checked {
 }
 
 impl Host {
-    /// `say` gets the lines that tell of a long compilation.
+    /// `say` gets the lines that tell of a long compilation or an outdated build.
     pub fn new(say: impl Fn(&str) + Send + Sync + 'static) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
             sandbox: Arc::new(Sandbox::new(say)?),

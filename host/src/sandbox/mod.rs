@@ -42,6 +42,7 @@ use self::redis::Connections;
 use crate::config::{Component, SpiderConfig, Usage};
 use crate::document::{Query, QueryError};
 use crate::observe::Logs;
+use crate::project::is_outdated;
 use crate::source::Rows;
 
 /// How many parsed queries a spider keeps.
@@ -74,6 +75,9 @@ impl Plugin {
                 Code::new(sandbox, &config.name, include_bytes!("../../rules/rules.wasm"))?,
             ),
             Component::File(path) => {
+                if is_outdated(path) {
+                    (sandbox.say)(&format!("{}: warning: its source has changed since `silkpen build`", config.name));
+                }
                 let wasm = std::fs::read(path).with_context(|| {
                     format!("{} can't be read (`silkpen build` makes it from a spider's source)", path.display())
                 })?;

@@ -46,14 +46,14 @@ pub struct Sandbox {
     compiled: Mutex<HashMap<u128, Weak<Compiled>>>,
     pub(super) has_cache: bool,
     spares: Arc<Semaphore>,
-    say: Box<dyn Fn(&str) + Send + Sync>,
+    pub(super) say: Box<dyn Fn(&str) + Send + Sync>,
 }
 
 /// Set once, so that a component is compiled once however many spiders wait for it.
 pub(super) type Compiled = OnceLock<Result<SpiderPre<Tenant>, String>>;
 
 impl Sandbox {
-    /// `say` gets the lines that tell of a long compilation.
+    /// `say` gets the lines that tell of a long compilation or an outdated build.
     pub fn new(say: impl Fn(&str) + Send + Sync + 'static) -> Result<Self> {
         let cache = cache();
         // The pool reserves terabytes of address space, which `ulimit -v` and some kernels refuse.

@@ -101,8 +101,12 @@ impl<'a> Writer<'a> {
             }
             _ => scalar::write(kind, json, &mut self.out),
         };
-        written
-            .ok_or_else(|| self.wrong(format!("must be {kind}{}, not {}", scalar::example(kind), shortened(json, 80))))
+        written.ok_or_else(|| {
+            // A spider's JSON may have every Chinese character as an escape.
+            let shown =
+                serde_json::from_str::<String>(json).map_or_else(|_| json.to_owned(), |text| format!("{text:?}"));
+            self.wrong(format!("must be {kind}{}, not {}", scalar::example(kind), shortened(&shown, 80)))
+        })
     }
 
     /// Numbers keep their digits, which reading them would round.

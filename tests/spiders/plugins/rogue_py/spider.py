@@ -35,8 +35,19 @@ class Rogue(Spider):
         deed = response.url.rsplit("/", 1)[1]
         if deed == "refused":
             yield Got(title=deed, value=None)  # the host refuses this
+        if deed == "relay":
+            half = Got()
+            half["title"] = deed
+            yield response.follow("/last", self.finish, cb_kwargs={"half": half})
         yield Got(title=deed, value=str(getattr(self, "do_" + deed.rstrip("0123456789"))()))
         yield from response.follow_all(css="a", callback=self.parse)
+
+    def finish(self, response: Response, half: Got) -> Output:
+        half.value = "finished"
+        yield half
+
+    def do_relay(self) -> str:
+        return "relayed"
 
     def do_(self) -> int:
         return calls
