@@ -1,6 +1,7 @@
 //! The newcomer's way: the demo, then `new`, `build` and `run`, on a real site.
 
 use std::collections::BTreeMap;
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -80,4 +81,41 @@ fn the_tutorial_works_as_written() {
     let table = project.read("out/silks.csv");
     assert_eq!(table.lines().count(), 13);
     assert!(table.contains("Gambiered gauze,香云纱,120.0,EUR"), "{table}");
+}
+
+#[test]
+fn bash_completes_a_command_and_a_flag() {
+    let project = Project::new();
+    let script = project.command(&["completions", "bash"]).output().unwrap().stdout;
+    project.write("silkpen.bash", script);
+    // Bash gives the function the program, the word at the cursor and the word before it.
+    let press_tab = r#"source "$0"; [[ $(complete -p silkpen) =~ -F\ ([^ ]+) ]]
+        COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+        "${BASH_REMATCH[1]}" silkpen "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}""#;
+    let offers = |line: &str| {
+        let mut bash = Command::new("bash");
+        bash.args(["-c", press_tab]).arg(project.path("silkpen.bash")).args(line.split(' '));
+        String::from_utf8(bash.output().unwrap().stdout).unwrap()
+    };
+    assert_eq!(offers("silkpen fai"), "failures\n");
+    assert_eq!(offers("silkpen run --on"), "--once\n");
+}
+
+#[test]
+fn completions_into_a_closed_pipe_are_no_failure() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    assert!(Project::new().command(&["completions", "zsh"]).stdout(writer).status().unwrap().success());
+}
+
+#[test]
+fn the_version_is_the_packages() {
+    Project::new().run(&["--version"]).exits(0).prints(concat!("silkpen ", env!("CARGO_PKG_VERSION")));
+}
+
+#[test]
+fn a_flag_of_scrapys_is_answered_with_what_to_type() {
+    for (flag, tip) in [("-o", "output.file="), ("-O", "appended"), ("-a", "settings.KEY="), ("-s", "--set KEY=")] {
+        Project::new().run(&["run", "shop", flag, "x"]).exits(2).says(tip);
+    }
 }

@@ -3,6 +3,7 @@
 mod author;
 mod board;
 mod check;
+mod completions;
 mod crawl;
 mod demo;
 mod failures;
@@ -22,6 +23,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand};
 
 use crate::config::{Override, Secrets, Usage};
@@ -58,6 +60,7 @@ enum Command {
     Pause(steer::Pause),
     Resume(steer::Resume),
     Reset(steer::Reset),
+    Completions(completions::Completions),
 }
 
 #[derive(Debug, clap::Args)]
@@ -88,7 +91,7 @@ impl From<Outcome> for ExitCode {
 }
 
 pub fn main() -> ExitCode {
-    let Arguments { folder, command } = Arguments::parse();
+    let Arguments { folder, command } = Arguments::try_parse().unwrap_or_else(|error| with_scrapy_tip(error).exit());
     let enter = |folder: &PathBuf| {
         std::env::set_current_dir(folder).with_context(|| Usage(format!("can't enter {}", folder.display())))
     };
@@ -102,10 +105,27 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// Answers one of Scrapy's flags with what to type in its place.
+fn with_scrapy_tip(mut error: clap::Error) -> clap::Error {
+    let Some(ContextValue::String(flag)) = error.get(ContextKind::InvalidArg) else { return error };
+    let tip = match flag.as_str() {
+        "-o" | "--output" => "to choose a spider's output file, use 'run --set output.file=FILE'",
+        "-O" => {
+            "files are only appended to: delete the old one, then use 'run --set output.file=FILE' or 'crawl -o FILE'"
+        }
+        "-a" => "to give a spider a setting, use '--set settings.KEY=VALUE'",
+        "-s" => "to set a config key, use '--set KEY=VALUE', as in '--set fetch.delay=1s'",
+        _ => return error,
+    };
+    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    error
+}
+
 fn dispatch(command: Command) -> Result<ExitCode> {
     let project = Path::new("");
     match command {
         Command::New(new) => new.run(project),
+        Command::Completions(completions) => completions.run(),
         Command::Build(build) => block_on(build.run(project)),
         Command::Demo(demo) => block_on(demo.run()),
         Command::Crawl(crawl) => block_on(crawl.run()),
