@@ -161,6 +161,16 @@ fn a_huge_binary_file_is_dropped_at_its_start() {
 }
 
 #[test]
+fn of_several_content_types_the_last_tells_whether_a_body_is_binary() {
+    let site = Site::new(|hit| {
+        let types = if hit.target == "/text" { ["image/png", "text/plain"] } else { ["text/plain", "image/png"] };
+        types.iter().fold(Reply::new(200, "words"), |reply, kind| reply.header(format!("Content-Type: {kind}")))
+    });
+    crawl(&format!("{}text", site.url), &[]).says("1 done");
+    crawl(&format!("{}image", site.url), &[]).says("1 skipped: binary");
+}
+
+#[test]
 fn a_body_that_drips_for_ever_times_out() {
     let site = Site::new(|_| {
         Reply::script(|stream| {

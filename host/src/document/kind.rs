@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 use memchr::{memchr2, memmem};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use url::Url;
 
 /// How much of a body is searched for signs of what it is.
@@ -110,6 +111,11 @@ impl Kinds {
             kind => Self { kind, syntax: kind },
         }
     }
+}
+
+/// Of several Content-Type headers, the last counts.
+pub fn content_type(headers: &HeaderMap) -> Option<&[u8]> {
+    headers.get_all(CONTENT_TYPE).iter().next_back().map(HeaderValue::as_bytes)
 }
 
 /// Whether `body` is a robots.txt or a text sitemap, and not a page that was served in its place.

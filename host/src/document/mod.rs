@@ -29,18 +29,16 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use bytes::Bytes;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::HeaderMap;
 use url::Url;
 
 pub use allowance::Allowance;
 use charset::Decoded;
 pub use error::Error;
-pub use form::Submission;
 use json::{Json, ValueId};
-pub use kind::Kind;
+pub use kind::{Kind, content_type};
 pub use query::{Query, QueryError};
 use select::{Embedded, Shared};
-pub use sitemap::SitemapEntry;
 use tree::{MAX_TEXT, NodeId, Tree};
 
 /// One page. The matches, strings and URLs that a method returns are charged to the allowance that it was given.
@@ -90,9 +88,9 @@ impl Document {
         }
     }
 
-    /// A response's body. Of several Content-Type headers, the last counts.
+    /// A response's body.
     pub fn served(url: Url, headers: &HeaderMap, body: Bytes) -> Self {
-        Self::new(url, headers.get_all(CONTENT_TYPE).iter().next_back().map(HeaderValue::as_bytes), body)
+        Self::new(url, content_type(headers), body)
     }
 
     pub fn url(&self) -> &Url {

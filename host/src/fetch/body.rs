@@ -5,10 +5,10 @@ use std::io::{self, BufRead, BufReader, Read};
 use bytes::Bytes;
 use bytesize::ByteSize;
 use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
-use reqwest::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, TRANSFER_ENCODING};
+use reqwest::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, TRANSFER_ENCODING};
 
 use super::errors;
-use crate::document::{Document, Kind};
+use crate::document::{Document, Kind, content_type};
 use crate::memory::Hold;
 use crate::problem::{Problem, Reason};
 
@@ -124,7 +124,7 @@ fn ends_at_close(response: &reqwest::Response) -> bool {
 
 /// Refuses a binary file by its first bytes. A gzip file of XML is how sitemaps come, so that is unpacked.
 fn judge(response: &reqwest::Response, codings: &mut Vec<Coding>, start: &[u8]) -> Result<(), Problem> {
-    let content_type = response.headers().get(CONTENT_TYPE).map(|value| value.as_bytes());
+    let content_type = content_type(response.headers());
     let kind =
         |content_type, sample: Vec<u8>| Document::new(response.url().clone(), content_type, sample.into()).kind();
     let outer = sample(codings, start);

@@ -2,6 +2,7 @@ use encoding_rs::GBK;
 use proptest::prelude::*;
 
 use super::*;
+use crate::document::form::Submission;
 
 fn submit(
     page: &Document,

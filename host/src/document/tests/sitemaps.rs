@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::document::sitemap::SitemapEntry;
 
 /// Each entry as its path, with `@lastmod` if it has one and `!` if it is a sitemap.
 fn entries(path: &str, content_type: &str, body: &str) -> Vec<String> {
