@@ -22,8 +22,9 @@ use url::Url;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::body::Wanted;
-use super::exchange::{Answer, Exchange, Response};
+use super::exchange::Exchange;
 use super::hop::Hop;
+use super::response::{Answer, Response, outline};
 use crate::config::SpiderConfig;
 use crate::observe::{Logs, log};
 use crate::problem::{Fate, Problem, Reason};
@@ -175,7 +176,7 @@ impl Trail {
             Stored::TooLarge(message) => refusal(Reason::TooLarge, message),
             Stored::BadRedirect(message) => refusal(Reason::Redirects, message),
         };
-        let (status, (bytes, location, error)) = (status.map(u64::from), super::exchange::outline(&answer));
+        let (status, (bytes, location, error)) = (status.map(u64::from), outline(&answer));
         log!(self.cache.logs, "responses", status, bytes, cache = "hit", url = hop.url.as_str(), location, error);
         Some(answer)
     }

@@ -1,31 +1,26 @@
 //! One HTTP request and its response, sent in its turn and logged.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use bytes::Bytes;
-use percent_encoding::percent_decode_str;
 use reqwest::StatusCode;
-use reqwest::header::{ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, DATE, HeaderMap, HeaderValue, RETRY_AFTER, USER_AGENT};
 use tokio::time::Instant;
-use url::{Origin, Url};
+use url::Url;
 
 use super::address::AddressRule;
 use super::body::{self, Wanted};
-use super::cache::Trail;
 use super::client::Network;
 use super::exit::{Exit, Way};
+use super::headers::Headers;
 use super::hop::{Hop, host_and_port};
 use super::pace::Signal;
 use super::politeness::{Politeness, Turn};
 use super::proxy::Journey;
+use super::response::{Answer, Response, outline};
+use super::retry_after::retry_after;
 use crate::config::{BudgetScope, SpiderConfig};
-use crate::document::Document;
-use crate::memory::{Hold, Pool};
+use crate::memory::Pool;
 use crate::observe::{Logs, log};
 use crate::problem::{Problem, Reason};
 use crate::task::Request;
@@ -39,70 +34,12 @@ const USUAL_BODY: usize = 256 << 10;
 /// would only take memory, and leave the CPU's cache before its turn.
 const UNHANDLED: usize = 2 << 20;
 
-/// The longest Retry-After that is kept to, so that one odd header can't stall a run for days.
-const MAX_RETRY_AFTER: Duration = Duration::from_secs(3600);
-
 /// The body of an answer that isn't used is read only to keep the connection, and only if that is cheap.
 const DRAIN_BYTES: u64 = 64 << 10;
 const DRAIN_TIME: Duration = Duration::from_millis(100);
 
 /// How long a request waits in memory for its session's login. It then waits in the store, to free its lease.
 const LOGIN_WAIT: Duration = Duration::from_secs(2);
-
-pub struct Response {
-    pub url: Url,
-    pub status: StatusCode,
-    pub headers: HeaderMap,
-    pub body: Bytes,
-    /// The session's epoch when the request was sent.
-    pub epoch: u64,
-    began: Instant,
-    proxy: Option<Arc<str>>,
-    pub(super) trail: Option<Box<Trail>>,
-    _hold: Hold,
-    unhandled: Option<Hold>,
-}
-
-impl Response {
-    pub(super) fn cached(hop: &Hop<'_>, status: StatusCode, headers: HeaderMap, body: Bytes, hold: Hold) -> Box<Self> {
-        // It is older than any login that is under way.
-        let (url, epoch) = (hop.url.clone(), hop.session.epoch() & !1);
-        Box::new(Self {
-            url,
-            status,
-            headers,
-            body,
-            epoch,
-            began: Instant::now(),
-            proxy: None,
-            trail: None,
-            _hold: hold,
-            unhandled: None,
-        })
-    }
-
-    pub fn is_cached(&self) -> bool {
-        self.trail.as_ref().is_some_and(|trail| trail.is_hit)
-    }
-
-    /// Puts the page in the response cache if it is the real one, and otherwise takes it out. This blocks.
-    pub fn settle_cache(&mut self, is_real: bool) {
-        match self.trail.take() {
-            Some(trail) if is_real => trail.keep(),
-            Some(trail) => trail.forget(),
-            None => {}
-        }
-    }
-
-    pub fn document(&self) -> Document {
-        Document::served(self.url.clone(), &self.headers, self.body.clone())
-    }
-}
-
-pub enum Answer {
-    Page(Box<Response>),
-    Redirect(StatusCode, Url),
-}
 
 /// The spider's hook that rewrites a request just before it is sent.
 #[async_trait]
@@ -115,8 +52,7 @@ pub struct Exchange {
     pub exit: Exit,
     addresses: AddressRule,
     pub politeness: Politeness,
-    /// The passwords in the start URLs. The spider gets its URLs without them.
-    logins: HashMap<Origin, HeaderValue>,
+    headers: Headers,
     pub bodies: Pool,
     unhandled: Pool,
     logs: Logs,
@@ -129,7 +65,7 @@ impl Exchange {
             exit: Exit::new(&config, network, &addresses, &logs)?,
             addresses,
             politeness: Politeness::new(network.budgets.clone(), &config),
-            logins: config.start_urls.iter().filter_map(|url| Some((url.origin(), basic_login(url)?))).collect(),
+            headers: Headers::new(&config),
             bodies: Pool::new(BODIES),
             unhandled: Pool::new(UNHANDLED * std::thread::available_parallelism().map_or(1, usize::from)),
             logs,
@@ -258,7 +194,7 @@ impl Exchange {
         seen_status: &mut Option<u64>,
     ) -> Result<Answer, Problem> {
         let (began, epoch) = (Instant::now(), *hop.epoch.get_or_init(|| hop.session.epoch()));
-        let mut request = way.client().request(sent.method.clone(), sent.url.clone()).headers(self.headers(sent));
+        let mut request = way.client().request(sent.method.clone(), sent.url.clone()).headers(self.headers.of(sent));
         if let Some(body) = &sent.body {
             request = request.body(body.clone());
         }
@@ -303,38 +239,6 @@ impl Exchange {
             unhandled: None,
         })))
     }
-
-    fn headers(&self, hop: &Hop) -> HeaderMap {
-        let mut headers = HeaderMap::with_capacity(6 + hop.headers.len());
-        headers.insert(USER_AGENT, self.config.fetch.user_agent.clone());
-        headers.insert(
-            ACCEPT,
-            HeaderValue::from_static("text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"),
-        );
-        headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip, deflate, br, zstd"));
-        if !self.logins.is_empty()
-            && let Some(login) = self.logins.get(&hop.url.origin())
-        {
-            headers.insert(AUTHORIZATION, login.clone());
-        }
-        headers.extend(hop.headers.clone());
-        hop.add_referrer(&mut headers);
-        if self.config.fetch.cookies {
-            hop.session.send_cookies(&hop.url, &mut headers);
-        }
-        headers
-    }
-}
-
-/// What the responses log says of an answer: its size, where it leads, and what went wrong.
-pub fn outline(answer: &Result<Answer, Problem>) -> (Option<u64>, Option<&str>, Option<&str>) {
-    match answer {
-        Ok(Answer::Page(response)) => (Some(response.body.len() as u64), None, None),
-        Ok(Answer::Redirect(_, to)) => (None, Some(to.as_str()), None),
-        Err(problem) => {
-            (None, None, Some(problem.message.as_str()).filter(|_| !matches!(problem.reason, Reason::Status(_))))
-        }
-    }
 }
 
 async fn drain(mut response: reqwest::Response) {
@@ -343,46 +247,5 @@ async fn drain(mut response: reqwest::Response) {
         && let Ok(Some(chunk)) = response.chunk().await
     {
         read += chunk.len() as u64;
-    }
-}
-
-fn basic_login(url: &Url) -> Option<HeaderValue> {
-    let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-    let encoded = BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<_>>());
-    HeaderValue::try_from(format!("Basic {encoded}")).ok().filter(|_| pair != ":")
-}
-
-/// Retry-After is a number of seconds, or a date on the server's clock.
-fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
-    let text = |name| headers.get(name)?.to_str().ok().map(str::trim);
-    let value = text(RETRY_AFTER)?;
-    let wait = match value.parse::<f64>() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds.min(MAX_RETRY_AFTER.as_secs_f64()))
-            .ok()
-            .filter(|_| seconds.is_finite())?,
-        Err(_) => {
-            let now = text(DATE).and_then(|date| httpdate::parse_http_date(date).ok()).unwrap_or(now);
-            httpdate::parse_http_date(value).ok()?.duration_since(now).ok()?
-        }
-    };
-    Some(wait.min(MAX_RETRY_AFTER))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn retry_after_is_read_in_seconds_or_on_the_servers_clock() {
-        let wait = |value: &'static str| {
-            let headers = [(RETRY_AFTER, value), (DATE, "Tue, 05 Jan 2027 10:00:00 GMT")];
-            let headers = headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect();
-            retry_after(&headers, SystemTime::UNIX_EPOCH).map(|wait| wait.as_secs())
-        };
-        assert_eq!(
-            [wait("7"), wait("Tue, 05 Jan 2027 10:02:00 GMT"), wait("99999999999999999999")],
-            [Some(7), Some(120), Some(3600)]
-        );
-        assert_eq!([wait("-1"), wait("soon"), wait("NaN"), wait("Tue, 05 Jan 2027 09:00:00 GMT")], [None; 4]);
     }
 }
