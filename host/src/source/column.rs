@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use jiff::civil::Date;
 
 use super::link::Cell;
-use crate::database::Dialect;
+use crate::database::{Affinity, Dialect, base_type};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -35,9 +35,8 @@ impl Kind {
     /// `declared` is the type as the database's catalogue spells it.
     pub fn of(dialect: Dialect, declared: &str) -> Self {
         let declared = declared.to_lowercase();
-        let has = |parts: &[&str]| parts.iter().any(|part| declared.contains(part));
         match dialect {
-            Dialect::MySql => match declared.split(['(', ' ']).next().unwrap_or_default() {
+            Dialect::MySql => match base_type(&declared) {
                 _ if declared.ends_with(" zerofill") => Self::Padded,
                 "tinyint" | "smallint" | "mediumint" | "int" | "bigint" | "year" => Self::Integer,
                 "float" | "double" => Self::Float,
@@ -66,15 +65,15 @@ impl Kind {
                 name if name.ends_with("[]") => Self::Array,
                 _ => Self::Text,
             },
-            // In the order of SQLite's own rules for a column's affinity.
-            Dialect::Sqlite if has(&["int"]) => Self::Integer,
-            Dialect::Sqlite if has(&["char", "clob", "text"]) => Self::Text,
-            Dialect::Sqlite if has(&["blob"]) => Self::Binary,
-            Dialect::Sqlite if has(&["real", "floa", "doub"]) => Self::Float,
-            Dialect::Sqlite if has(&["decimal", "numeric"]) => Self::Decimal,
-            Dialect::Sqlite if has(&["bool"]) => Self::Boolean,
-            Dialect::Sqlite if matches!(&*declared, "" | "any") => Self::Untyped,
-            Dialect::Sqlite => Self::Text,
+            Dialect::Sqlite => match (Affinity::of(&declared), &*declared) {
+                (_, "" | "any") => Self::Untyped,
+                (Affinity::Integer, _) => Self::Integer,
+                (Affinity::Blob, _) => Self::Binary,
+                (Affinity::Real, _) => Self::Float,
+                (Affinity::Numeric, name) if name.contains("decimal") || name.contains("numeric") => Self::Decimal,
+                (Affinity::Numeric, name) if name.contains("bool") => Self::Boolean,
+                (Affinity::Text | Affinity::Numeric, _) => Self::Text,
+            },
         }
     }
 

@@ -10,7 +10,7 @@ use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, Row, TypeInfo, ValueRef};
 
 use crate::config::RowSource;
-use crate::database::{Connection, DatabaseUrl, plain};
+use crate::database::{Connection, DatabaseUrl, on_each, plain};
 
 /// One value. Only SQLite tells numbers and blobs from text, as any of its columns can hold any of them.
 pub enum Cell<'a> {
@@ -48,13 +48,7 @@ impl Link {
     pub fn close(&self) {
         if let Some(connection) = self.idle.lock().take() {
             // A server logs a connection that ends without a goodbye as aborted.
-            tokio::spawn(async move {
-                match connection {
-                    Connection::MySql(connection) => sqlx::Connection::close(connection).await,
-                    Connection::Postgres(connection) => sqlx::Connection::close(connection).await,
-                    Connection::Sqlite(connection) => sqlx::Connection::close(connection).await,
-                }
-            });
+            tokio::spawn(async move { on_each!(connection, to => sqlx::Connection::close(to).await) });
         }
     }
 

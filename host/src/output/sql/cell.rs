@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use serde_json::value::RawValue;
 
-use crate::database::Dialect;
+use crate::database::{Affinity, Dialect, base_type};
 
 /// PostgreSQL gets only text, since a prepared statement's types are fixed.
 #[derive(Debug, Clone, PartialEq)]
@@ -52,19 +52,18 @@ impl Holds {
     pub fn of(dialect: Dialect, declared: &str) -> Self {
         const TEXT: Holds = Holds::Text { most: usize::MAX, is_padded: false };
         let declared = declared.to_lowercase();
-        let has = |words: &[&str]| words.iter().any(|word| declared.contains(word));
         let sizes = declared.split(['(', ')']).nth(1).unwrap_or_default();
         let sizes: Vec<i64> = sizes.split(',').filter_map(|size| size.trim().parse().ok()).collect();
         let size = |default| sizes.first().map_or(default, |size| *size as usize);
         let places = sizes.get(1).copied().unwrap_or(i64::MAX);
         let second_places = size(if dialect == Dialect::Postgres { 6 } else { 0 });
-        match (dialect, declared.split(['(', ' ']).next().unwrap_or_default()) {
-            // SQLite's rules of affinity, in their order.
-            (Dialect::Sqlite, _) if has(&["int"]) => Self::Numeric,
-            (Dialect::Sqlite, _) if has(&["char", "clob", "text"]) => TEXT,
-            (Dialect::Sqlite, name) if has(&["blob"]) || name.is_empty() => Self::Anything,
-            (Dialect::Sqlite, _) if has(&["real", "floa", "doub"]) => Self::Double { places: i64::MAX },
-            (Dialect::Sqlite, _) => Self::Numeric,
+        match (dialect, base_type(&declared)) {
+            (Dialect::Sqlite, _) => match Affinity::of(&declared) {
+                Affinity::Integer | Affinity::Numeric => Self::Numeric,
+                Affinity::Text => TEXT,
+                Affinity::Blob => Self::Anything,
+                Affinity::Real => Self::Double { places: i64::MAX },
+            },
             _ if declared.ends_with("[]") => Self::Array,
             (_, "tinyint" | "smallint" | "mediumint" | "int" | "integer" | "bigint") => Self::Number { places: 0 },
             (_, "decimal" | "numeric") => Self::Number { places },
@@ -77,7 +76,9 @@ impl Holds {
             (_, "date") => Self::Date,
             (_, "time") => Self::Time { places: second_places },
             (_, "datetime" | "timestamp") => Self::DateTime { places: second_places },
-            (_, "char" | "character" | "varchar") => Self::Text { most: size(usize::MAX), is_padded: !has(&["var"]) },
+            (_, "char" | "character" | "varchar") => {
+                Self::Text { most: size(usize::MAX), is_padded: !declared.contains("var") }
+            }
             (_, "tinytext") => Self::Text { most: 255, is_padded: false },
             (Dialect::MySql, "text") => Self::Text { most: 65_535, is_padded: false },
             _ => TEXT,

@@ -8,7 +8,7 @@ use sqlx::mysql::MySqlDatabaseError;
 use sqlx::{AssertSqlSafe, Executor, Row, SqlSafeStr};
 
 use super::cell::Cell;
-use crate::database::{Connection, DatabaseUrl, Dialect, plain};
+use crate::database::{Connection, DatabaseUrl, Dialect, on_each, plain};
 
 /// Longer than the waits for locks, so that the server can tell of those itself.
 const TIMEOUT: Duration = Duration::from_secs(12);
@@ -37,17 +37,6 @@ pub struct Link {
     pub most_bytes: usize,
 }
 
-/// sqlx's three drivers share their methods' names but not their types.
-macro_rules! on_each {
-    ($link:expr, $connection:ident => $body:expr) => {
-        match &mut $link.connection {
-            Connection::MySql($connection) => $body,
-            Connection::Postgres($connection) => $body,
-            Connection::Sqlite($connection) => $body,
-        }
-    };
-}
-
 impl Link {
     pub async fn open(url: &DatabaseUrl) -> Result<Self> {
         let mut link = Self { connection: url.connect().await?, dialect: url.dialect(), most_bytes: MOST_BYTES };
@@ -65,7 +54,7 @@ impl Link {
 
     pub async fn run(&mut self, sql: &str) -> Result<(), Fault> {
         let sql = || sqlx::raw_sql(AssertSqlSafe(sql));
-        within(self.dialect, 0, async { on_each!(self, to => sql().execute(to).await.map(drop)) }).await
+        within(self.dialect, 0, async { on_each!(&mut self.connection, to => sql().execute(to).await.map(drop)) }).await
     }
 
     /// Runs a prepared statement whose values take about `bytes`.
@@ -77,7 +66,7 @@ impl Link {
     ) -> Result<(), Fault> {
         let dialect = self.dialect;
         let execute = async {
-            on_each!(self, to => {
+            on_each!(&mut self.connection, to => {
                 let query = cells.fold(sqlx::query(AssertSqlSafe(sql)), |query, cell| match cell {
                     Cell::Null => query.bind(None::<&str>),
                     Cell::Text(text) => query.bind(&**text),
@@ -94,7 +83,7 @@ impl Link {
     pub async fn rows(&mut self, sql: &'static str, values: &[Option<&str>]) -> Result<Vec<Vec<String>>, Fault> {
         let dialect = self.dialect;
         let fetch = async {
-            on_each!(self, to => {
+            on_each!(&mut self.connection, to => {
                 let rows = values.iter().fold(sqlx::query(sql), |query, value| query.bind(*value)).fetch_all(to).await?;
                 rows.iter().map(|row| (0..row.len()).map(|at| row.try_get_unchecked::<String, _>(at)).collect()).collect()
             })

@@ -1,5 +1,7 @@
 //! The SQL databases that outputs write to and sources read from: their URLs, their dialects, and connecting.
 
+mod dialect;
+
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -13,47 +15,9 @@ use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, MySqlConnection, PgConnection, SqliteConnection};
 use url::Url;
 
+pub use self::dialect::{Affinity, Dialect, base_type, split_table};
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
-    /// MariaDB too.
-    MySql,
-    Postgres,
-    Sqlite,
-}
-
-impl Dialect {
-    /// A name as it stands in a statement, whatever it holds.
-    pub fn quote(self, name: &str) -> String {
-        // SQLite takes a name in double quotes for a string when no such column exists.
-        let mark = if self == Self::Postgres { "\"" } else { "`" };
-        format!("{mark}{}{mark}", name.replace(mark, &mark.repeat(2)))
-    }
-
-    /// `table` or `schema.table`, quoted.
-    pub fn table(self, name: &str) -> String {
-        match split_table(name) {
-            (Some(schema), table) => format!("{}.{}", self.quote(schema), self.quote(table)),
-            (None, table) => self.quote(table),
-        }
-    }
-
-    /// What stands for a statement's `number`th parameter, from 1.
-    pub fn placeholder(self, number: usize) -> String {
-        if self == Self::Postgres { format!("${number}") } else { "?".into() }
-    }
-
-    /// How many parameters one statement can have.
-    pub fn most_placeholders(self) -> usize {
-        if self == Self::Sqlite { 32_766 } else { 65_535 }
-    }
-}
-
-/// The schema, if `name` has one, and the table.
-pub fn split_table(name: &str) -> (Option<&str>, &str) {
-    name.split_once('.').map_or((None, name), |(schema, table)| (Some(schema), table))
-}
 
 /// It is shown without its login and its options.
 #[derive(Clone, PartialEq, Eq)]
@@ -71,6 +35,18 @@ pub enum Connection {
     Postgres(PgConnection),
     Sqlite(SqliteConnection),
 }
+
+/// sqlx's three drivers share their methods' names but not their types.
+macro_rules! on_each {
+    ($any:expr, $connection:ident => $body:expr) => {
+        match $any {
+            $crate::database::Connection::MySql($connection) => $body,
+            $crate::database::Connection::Postgres($connection) => $body,
+            $crate::database::Connection::Sqlite($connection) => $body,
+        }
+    };
+}
+pub(crate) use on_each;
 
 /// An error reads on from the value, as those of a config's other values do.
 impl FromStr for DatabaseUrl {
