@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use self::link::Link;
-pub use self::pass::{Page, Progress};
+pub use self::pass::Page;
 use self::table::Table;
 use crate::config::RowSource;
 
