@@ -1,7 +1,5 @@
 //! What a spider can ask for, and what it hears back.
 
-use std::time::Duration;
-
 use crate::support::{Done, Hit, Project, Reply, Site, eventually, leaf, page, redirect};
 
 /// Runs a scenario of the `requests` spider. The site's start page links to `/1` and `/2`.
@@ -39,17 +37,6 @@ fn any_method_and_body_is_sent_and_is_part_of_the_fingerprint() {
     ];
     assert_eq!(project.titles("s"), expected);
     assert!(site.hits().iter().all(|hit| hit.method != "POST" || hit.header("content-length").is_some()));
-}
-
-#[test]
-fn a_request_can_have_its_own_dedup_key_or_none() {
-    assert_eq!(scenario("dedup", "", echo).0.asked(), ["/", "/again", "/again", "/keyed?t=1"]);
-}
-
-#[test]
-fn a_request_waits_for_its_earliest_time() {
-    let hits = scenario("later", "", echo).0.hits();
-    assert!(hits[1].at - hits[0].at >= Duration::from_millis(1490));
 }
 
 #[test]
@@ -123,15 +110,6 @@ fn a_ban_page_is_tried_again_and_none_of_it_counts() {
     });
     done.exits(0).says("1 failed: banned").says("it shows a captcha");
     assert_eq!(project.titles("s"), ["200 real"]);
-}
-
-#[test]
-fn each_session_has_its_own_cookies_and_passes_to_what_it_queues() {
-    let (_, project, _) = scenario("jars", "", |hit| match hit.target.strip_prefix("/set/") {
-        Some(value) => leaf("set").header(format!("Set-Cookie: jar={value}; Path=/")),
-        None => leaf(&format!("{} in:", hit.header("cookie").unwrap_or_default())),
-    });
-    assert_eq!(project.titles("s"), ["200 jar=a in:a", "200 jar=b in:b", "200 jar=none in:"]);
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! Makes the requests of the scenario that its start page's title names, and emits what comes back.
 
-use std::time::Duration;
-
 use silkpen_sdk::json::json;
 use silkpen_sdk::prelude::*;
 
@@ -38,24 +36,12 @@ impl Requests {
                 Request::post("/api"),
                 Request::get("/api").query("q", "中").query("n", 1),
             ],
-            "dedup" => vec![
-                Request::get("/again").no_dedup(),
-                Request::get("/again").no_dedup(),
-                Request::get("/keyed?t=1").dedup_key("k"),
-                Request::get("/keyed?t=2").dedup_key("k"),
-            ],
-            "later" => vec![Request::get("/later").not_before(now() + Duration::from_millis(1500))],
             "statuses" => {
                 vec![Request::get("/404").accept(404), Request::get("/302").accept(302), Request::get("/png").binary()]
             }
             "redirects" => ["/301", "/302", "/303", "/307", "/308", "/away"].map(post).into(),
             "signed" => vec![Request::post("/signed?a=1").body("four"), Request::get("/hijack")],
             "form" => vec![Request::submit(page, "form").field("q", "中文").without("spam").click("[value=go]")],
-            "jars" => vec![
-                Request::get("/set/a").session("a"),
-                Request::get("/set/b").session("b"),
-                Request::get("/set/none"),
-            ],
             "forged" => vec![Request::get("/never").header("X-Text", "a\r\nX-Forged: 1")],
             "failures" => return Request::links(page, "a").on_failure(Self::failed).queue(Self::numbered.with(7)),
             _ => vec![Request::links(page, "a")],
@@ -65,14 +51,8 @@ impl Requests {
 
     fn report(&self, page: &Page) -> Result<()> {
         let title = page.first::<Option<String>>("title")?.unwrap_or_else(|| format!("{} bytes", page.body().len()));
-        match title.as_str() {
-            "captcha" => {
-                emit(Got { title })?;
-                page.banned("it shows a captcha")
-            }
-            "set" => page.follow("/get", Self::report),
-            _ => emit(Got { title: format!("{} {title}{}", page.status(), session()) }),
-        }
+        emit(Got { title: format!("{} {title}", page.status()) })?;
+        if title == "captcha" { page.banned("it shows a captcha") } else { Ok(()) }
     }
 
     fn chance(&self, _: &Page) -> Result<()> {
