@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Nginx, Project, crawl, demo_site};
+use crate::support::{Nginx, Project, crawl, demo_site, fenced};
 
 const MANUAL: &str = "/usr/share/doc/postgresql-doc-15/html";
 
@@ -62,7 +62,7 @@ fn the_demo_shows_its_items_and_leaves_nothing_behind() {
 fn the_tutorial_works_as_written() {
     let (project, (_server, url)) = (Project::new(), demo_site());
     let tutorial = include_str!("../docs/tutorial.md").replace("http://127.0.0.1:8000/", &url);
-    for (language, block) in tutorial.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
+    for (language, block) in fenced(&tutorial) {
         match language {
             "sh" if block.contains("--serve") => {}
             "sh" => {

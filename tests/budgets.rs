@@ -26,18 +26,14 @@ fn until_served(site: &Site, names: &[&str], pages: usize) {
     });
 }
 
-fn gaps(site: &Site) -> Vec<Duration> {
-    site.hits().windows(2).map(|pair| pair[1].at - pair[0].at).collect()
-}
-
 #[test]
 fn three_nodes_keep_one_delay_and_take_turns() {
     let (redis, site) = (Redis::start(), Site::tree(ENDLESS));
     let _nodes = ["a", "b", "c"].map(|name| node(&redis, &site, name, "delay = '150ms'"));
     until_served(&site, &["a", "b", "c"], 6);
     // The site's own threads may be late in noting a request.
-    assert!(gaps(&site).iter().all(|gap| gap.as_millis() >= 100), "{:?}", gaps(&site));
-    assert!(gaps(&site).iter().sum::<Duration>().as_millis() >= 149 * gaps(&site).len() as u128);
+    assert!(site.gaps().iter().all(|gap| gap.as_millis() >= 100), "{:?}", site.gaps());
+    assert!(site.gaps().iter().sum::<Duration>().as_millis() >= 149 * site.gaps().len() as u128);
     let left: i64 = redis.call(&["PTTL", &format!("silkpen:{{/hosts}}:{}", site.host)]);
     assert!((1..=12_000).contains(&left), "{left}");
 }
@@ -82,7 +78,7 @@ fn retry_after_holds_back_a_node_that_was_not_told() {
     eventually("it is refused", || site.hit_count() == 1);
     let _other = node(&redis, &site, "b", "per_host = 1");
     until_served(&site, &["b"], 1);
-    assert!(gaps(&site)[0] >= Duration::from_secs(3), "{:?}", gaps(&site));
+    assert!(site.gaps()[0] >= Duration::from_secs(3), "{:?}", site.gaps());
 }
 
 #[test]

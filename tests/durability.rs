@@ -1,29 +1,16 @@
 //! Stops of every kind lose nothing and repeat nothing.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use crate::support::{Project, Site, eventually, leaf, numbers, tree_page};
+use crate::support::{Project, Site, eventually, leaf, numbers};
 
-/// A tree whose last page is held back until the flag is set, so that a crawl can't finish before a test is ready.
-fn gated_tree(count: usize) -> (Site, Arc<AtomicBool>) {
-    let open = Arc::new(AtomicBool::new(false));
-    let gate = open.clone();
-    let site = Site::new(move |hit| {
-        while hit.target == format!("/{}", count - 1) && !gate.load(Ordering::SeqCst) {
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        std::thread::sleep(Duration::from_millis(4));
-        tree_page(hit, count)
-    });
-    (site, open)
-}
+const PAUSE: Duration = Duration::from_millis(4);
 
 #[test]
 fn fifty_kills_leave_each_item_once_in_json_lines_and_in_csv() {
     const PAGES: usize = 4000;
-    let ((site, open), project) = (gated_tree(PAGES), Project::new());
+    let ((site, open), project) = (Site::gated_tree(PAGES, PAUSE), Project::new());
     project.spider(
         "s",
         "rules",
@@ -54,7 +41,7 @@ fn fifty_kills_leave_each_item_once_in_json_lines_and_in_csv() {
 
 #[test]
 fn ctrl_c_stops_cleanly_and_the_next_crawl_resumes() {
-    let ((site, open), project) = (gated_tree(300), Project::new());
+    let ((site, open), project) = (Site::gated_tree(300, PAUSE), Project::new());
     let arguments = [
         "crawl",
         &site.url,
@@ -101,7 +88,7 @@ fn after_a_finished_run_once_starts_afresh_and_a_host_that_stays_up_does_not() {
 
 #[test]
 fn a_run_that_is_resumed_with_another_start_url_crawls_that_too() {
-    let ((first, open), second, project) = (gated_tree(2), Site::new(|_| leaf("second")), Project::new());
+    let ((first, open), second, project) = (Site::gated_tree(2, PAUSE), Site::new(|_| leaf("second")), Project::new());
     let host = project.spider("s", "rules", &first.url, "").start(&["run", "--once"]);
     eventually("the first page is saved", || !project.read("out/s.jsonl").is_empty());
     drop(host);
@@ -112,7 +99,7 @@ fn a_run_that_is_resumed_with_another_start_url_crawls_that_too() {
 
 #[test]
 fn a_mistyped_start_url_costs_an_unfinished_run_nothing() {
-    let ((site, open), other, project) = (gated_tree(2), Site::new(|_| leaf("other")), Project::new());
+    let ((site, open), other, project) = (Site::gated_tree(2, PAUSE), Site::new(|_| leaf("other")), Project::new());
     let host = project.spider("s", "rules", &site.url, "").start(&["run", "--once"]);
     eventually("the first page is saved", || !project.read("out/s.jsonl").is_empty());
     drop(host);

@@ -5,8 +5,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::schedules::{Fleet, on_both_stores};
-use crate::support::{Redis, Running, Site, eventually, leaf, page};
+use crate::support::{Fleet, Redis, Running, Site, eventually, leaf, on_both_stores, page};
 
 /// A site whose pages have their target for a title, and a spider for it that has no start URLs.
 fn waiting_spider(fleet: &Fleet, config: &str) -> Site {

@@ -2,7 +2,7 @@
 
 use std::net::{TcpListener, UdpSocket};
 
-use crate::support::{Done, Project, Running, Site, leaf, page};
+use crate::support::{Project, Running, Site, leaf, once, page};
 
 /// Each spider with its source's name and text.
 const ROGUES: [(&str, &str, &str); 2] = [
@@ -29,19 +29,8 @@ fn at_once(rogue: &str, deeds: &'static [&str], config: &str) -> Project {
     project
 }
 
-fn once(project: &Project) -> Done {
-    project.run(&["run", "--once"])
-}
-
 fn values(project: &Project) -> Vec<String> {
     project.items("out/s.jsonl").iter().map(|item| item["value"].as_str().unwrap().to_owned()).collect()
-}
-
-#[track_caller]
-fn assert_failed(project: &Project, deed: &str, words: &str) {
-    let errors = project.read("logs/s/errors.log");
-    let line = errors.lines().find(|line| line.contains(&format!("/{deed} ")));
-    assert!(line.is_some_and(|line| line.contains(words)), "{deed}: {line:?}");
 }
 
 #[test]
@@ -55,10 +44,10 @@ fn a_traceback_has_the_authors_file_and_lines_in_the_log_and_in_try() {
             line => format!("{file}:{line}"),
         };
         once(&project).exits(1).says("2 done, 2 failed").says("spider.");
-        assert_failed(&project, "refused", &format!("{file}:{}", line("the host refuses this")));
-        assert_failed(&project, "refused", "`value`");
-        assert_failed(&project, "raise", &raised);
-        assert_failed(&project, "raise", &called);
+        project.assert_failed("s", "refused", &format!("{file}:{}", line("the host refuses this")));
+        project.assert_failed("s", "refused", "`value`");
+        project.assert_failed("s", "raise", &raised);
+        project.assert_failed("s", "raise", &called);
 
         project.write("a.html", "<p>");
         let tried = project.run(&["try", "s", "a.html", "--url", "http://127.0.0.1:9/raise"]).exits(1).says(&raised);
@@ -72,10 +61,10 @@ fn looping_sleeping_recursing_and_babbling_cost_only_their_pages() {
         let project =
             at_once(rogue, &["loop", "sleep", "recurse", "babble", "nap"], "limits = { time = '3s', log = '8KiB' }");
         once(&project).exits(1).says("2 done, 4 failed");
-        assert_failed(&project, "loop", "`limits.time`");
-        assert_failed(&project, "sleep", "`limits.time`");
-        assert_failed(&project, "recurse", "ecursion");
-        assert_failed(&project, "babble", "`limits.log`");
+        project.assert_failed("s", "loop", "`limits.time`");
+        project.assert_failed("s", "sleep", "`limits.time`");
+        project.assert_failed("s", "recurse", "ecursion");
+        project.assert_failed("s", "babble", "`limits.log`");
         assert!(project.read("logs/s/info.log").contains("about to loop"));
         assert!(values(&project)[1].parse::<f64>().unwrap() >= 0.049);
     }
@@ -111,8 +100,8 @@ fn wasi_grants_no_file_environment_or_socket() {
     command.env("TOKEN", "hunter2");
     Running::new(command).finish().exits(1).says("2 done, 6 failed");
 
-    refused[..3].iter().for_each(|deed| assert_failed(&project, deed, "FileNotFoundError"));
-    refused[3..5].iter().for_each(|deed| assert_failed(&project, deed, "PermissionError"));
+    refused[..3].iter().for_each(|deed| project.assert_failed("s", deed, "FileNotFoundError"));
+    refused[3..5].iter().for_each(|deed| project.assert_failed("s", deed, "PermissionError"));
     assert_eq!((values(&project)[1].as_str(), project.read("private").as_str()), ("{}", "mine"));
     listener.set_nonblocking(true).and(datagrams.set_nonblocking(true)).unwrap();
     assert!(listener.accept().is_err() && datagrams.recv(&mut [0]).is_err());

@@ -4,12 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Site, demo_site, numbers};
-
-fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
-    let blocks = page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
-    blocks.filter(|(found, _)| *found == language).map(|(_, block)| block).collect()
-}
+use crate::support::{Project, Site, blocks, demo_site, numbers};
 
 /// Runs `new`, writes `files` into the spider's folder, and gives the items of one run. Builds are cached by `name`.
 fn crawl_with(name: &str, language: &str, url: &str, files: &[(&str, &str)]) -> (Project, Vec<Value>) {

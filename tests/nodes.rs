@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::support::{Project, Redis, Reply, Running, Site, eventually, free_port, leaf, numbers, tree_page};
+use crate::support::{Project, Redis, Reply, Running, Site, eventually, free_port, leaf, numbers};
 
 const PAGES: usize = 3000;
 
@@ -19,15 +19,7 @@ struct Cluster {
 
 impl Cluster {
     fn new(redis_url: &str) -> Self {
-        let gate = Arc::new(AtomicBool::new(false));
-        let open = gate.clone();
-        let site = Site::new(move |hit| {
-            while hit.target == format!("/{}", PAGES - 1) && !open.load(Ordering::SeqCst) {
-                std::thread::sleep(Duration::from_millis(20));
-            }
-            std::thread::sleep(Duration::from_millis(15));
-            tree_page(hit, PAGES)
-        });
+        let (site, gate) = Site::gated_tree(PAGES, Duration::from_millis(15));
         let projects = [(); 3].map(|()| Project::new());
         for project in &projects {
             project.spider(

@@ -8,10 +8,6 @@ use crate::support::{Project, Reply, Site, crawl, eventually, leaf, page};
 
 const ONE_AT_A_TIME: &[&str] = &["--set", "fetch.per_host=1"];
 
-fn gaps(site: &Site) -> Vec<Duration> {
-    site.hits().windows(2).map(|pair| pair[1].at - pair[0].at).collect()
-}
-
 fn index(pages: usize) -> Reply {
     page("t", (0..pages).map(|number| format!("/{number}")))
 }
@@ -28,7 +24,7 @@ fn retry_after_holds_back_the_hosts_other_pages_too() {
             _ => index(3),
         });
         assert_eq!(crawl(&site.url, ONE_AT_A_TIME).exits(0).items().len(), 4);
-        assert!(gaps(&site)[1] >= Duration::from_secs(2), "{:?}", gaps(&site));
+        assert!(site.gaps()[1] >= Duration::from_secs(2), "{:?}", site.gaps());
     }
 }
 
@@ -40,7 +36,7 @@ fn a_host_that_refuses_is_asked_ever_less_often_until_it_recovers() {
         _ => index(40),
     });
     assert_eq!(crawl(&site.url, ONE_AT_A_TIME).exits(0).items().len(), 41);
-    let gaps = gaps(&site);
+    let gaps = site.gaps();
     assert!(gaps[1..5].iter().zip([100, 200, 400, 800]).all(|(gap, least)| gap.as_millis() >= least), "{gaps:?}");
     assert!(gaps[20..].iter().any(|gap| gap.as_millis() < 100), "{gaps:?}");
 }
@@ -66,7 +62,7 @@ fn a_retry_keeps_its_time_and_its_count_through_a_kill() {
     sleep(Duration::from_secs(2));
     drop(host);
     project.run(&["run", "--once"]).says("1 failed: http-503");
-    assert!(matches!(gaps(&site)[..], [gap] if gap >= Duration::from_secs(4)), "{:?}", gaps(&site));
+    assert!(matches!(site.gaps()[..], [gap] if gap >= Duration::from_secs(4)), "{:?}", site.gaps());
 }
 
 #[test]
@@ -93,5 +89,5 @@ fn a_slow_first_answer_leaves_the_whole_delay_before_the_next_request() {
         if hit.target == "/" { index(1) } else { leaf("t") }
     });
     Project::new().run(&["crawl", &site.url, "--set", "fetch.robots=false"]).exits(0);
-    assert!(gaps(&site)[0] >= Duration::from_millis(300 + 250));
+    assert!(site.gaps()[0] >= Duration::from_millis(300 + 250));
 }

@@ -36,10 +36,8 @@ fn each_misdeed_costs_only_its_page_and_is_named() {
 
     assert_eq!(project.titles("h"), ["fine", "home"]);
     assert!(!site.asked().contains(&"/never".to_owned()) && !done.stderr.contains('\x1b'));
-    let errors = project.read("logs/h/errors.log");
     for (misdeed, words) in misdeeds {
-        let line = errors.lines().find(|line| line.contains(&format!("url={}{misdeed} ", site.url)));
-        assert!(line.is_some_and(|line| line.contains(words)), "{misdeed}: {line:?}");
+        project.assert_failed("h", misdeed, words);
     }
 }
 

@@ -8,62 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::support::{Project, Redis, Running, Site, eventually, leaf, tree_page};
-
-/// A project for a test that runs once on each store.
-pub struct Fleet {
-    pub project: Project,
-    pub redis: Option<Redis>,
-}
-
-pub fn on_both_stores(test: impl Fn(&Fleet) + Sync) {
-    std::thread::scope(|scope| {
-        scope.spawn(|| test(&Fleet::new(None)));
-        test(&Fleet::new(Some(Redis::start())));
-    });
-}
-
-impl Fleet {
-    pub fn new(redis: Option<Redis>) -> Self {
-        let project = Project::new();
-        let store = redis.as_ref().map(|redis| format!("store.redis = {:?}\n", redis.url)).unwrap_or_default();
-        project.write("silkpen.toml", store + "defaults.fetch.delay = \"0s\"\n");
-        Self { project, redis }
-    }
-
-    /// Three hosts on Redis, each with a folder of its own, or else one.
-    pub fn hosts(&self) -> Vec<(Running, Project)> {
-        let other = |_| {
-            let other = Project::new();
-            for file in ["silkpen.toml", "plugins/s.toml"] {
-                other.write(file, self.project.read(file));
-            }
-            (other.start(&["run"]), other)
-        };
-        let mut hosts: Vec<_> = self.redis.iter().flat_map(|_| 0..2).map(other).collect();
-        hosts.push((self.project.start(&["run"]), Project::new()));
-        hosts
-    }
-
-    pub fn status(&self) -> Value {
-        self.project.run(&["status", "--json"]).exits(0).items().remove(0)
-    }
-
-    /// Oldest first.
-    pub fn runs(&self) -> Vec<Value> {
-        self.project.run(&["runs", "--json", "--limit", "100"]).exits(0).items().into_iter().rev().collect()
-    }
-
-    /// Waits for so many runs to end, and returns all that have.
-    pub fn ended(&self, count: usize) -> Vec<Value> {
-        let ended = || self.runs().into_iter().filter(|run| !run["ended"].is_null()).collect::<Vec<_>>();
-        eventually("the runs have ended", || {
-            sleep(Duration::from_millis(50));
-            ended().len() >= count
-        });
-        ended()
-    }
-}
+use crate::support::{Fleet, Project, Redis, Running, Site, eventually, leaf, on_both_stores, tree_page};
 
 /// Longer than an idle host takes to notice work.
 fn give_it_time() {

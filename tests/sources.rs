@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::servers::{Database, MariaDb, Postgres, Sqlite};
-use crate::support::{Done, Project, Redis, Site, eventually, numbers, page};
+use crate::support::{Done, Project, Redis, Site, eventually, numbers, once, page};
 
 const BY_TIME: &str = "key = 'id'\ncursor = 'at'";
 
@@ -32,10 +32,6 @@ fn fill(database: &dyn Database, count: usize, note: &str) {
         "CREATE TABLE t (id INTEGER PRIMARY KEY, note TEXT, at {time}); INSERT INTO t VALUES {};",
         rows.join(",")
     ));
-}
-
-fn once(project: &Project) -> Done {
-    project.run(&["run", "--once"])
 }
 
 /// The items that one more run adds.

@@ -8,15 +8,9 @@ use crate::support::{Project, Redis, Site, eventually, leaf, numbers, page, tree
 
 const BUSY: &str = "settings.does = 'count'\nfetch.per_host = 64";
 
-fn on_redis(redis: &Redis) -> Project {
-    let project = Project::new();
-    project.write("silkpen.toml", format!("store.redis = '{}'\ndefaults.fetch.delay = '0s'", redis.url));
-    project
-}
-
 fn on_both_stores(test: impl Fn(&Project)) {
     test(&Project::new());
-    test(&on_redis(&Redis::start()));
+    test(&Project::on_store(Some(&Redis::start())));
 }
 
 /// Pages titled 0 to `count - 1`, each of which leads to the next.
@@ -55,7 +49,7 @@ fn two_nodes_that_share_a_counter_lose_no_update_and_fetch_each_page_once() {
         }
         tree_page(hit, 600)
     });
-    let projects = [on_redis(&redis), on_redis(&redis)];
+    let projects = [Project::on_store(Some(&redis)), Project::on_store(Some(&redis))];
     for (project, name) in projects.iter().zip(["one", "two"]) {
         let config = format!("{BUSY}\nfetch.concurrency = 24\nfetch.user_agent = '{name}'");
         project.spider("s", "keeper", &site.url, &config);

@@ -22,5 +22,9 @@ mod store;
 mod task;
 
 #[cfg(test)]
+#[path = "../../tests/support/manual.rs"]
+mod manual;
+// Public, because only the end-to-end tests use all of it.
+#[cfg(test)]
 #[path = "../../tests/servers/mod.rs"]
 pub mod servers;

@@ -6,7 +6,7 @@ mod reading;
 
 use serde_json::Value;
 
-use crate::support::{Done, Project, Site};
+use crate::support::{Project, Site, once};
 
 macro_rules! in_each_language {
     ($($module:ident::$behaviour:ident,)*) => {
@@ -51,10 +51,6 @@ fn project(component: &str, does: &str, site: &Site, config: &str) -> Project {
     let project = Project::new();
     project.spider("s", component, &site.url, &format!("settings.does = '{does}'\n{config}"));
     project
-}
-
-fn once(project: &Project) -> Done {
-    project.run(&["run", "--once"])
 }
 
 /// The values of the `Got` items so far.

@@ -1,8 +1,10 @@
 //! Sites to crawl, and projects to crawl them from.
 
 mod authority;
+mod fleet;
 #[path = "../servers/kafka.rs"]
 mod kafka;
+mod manual;
 mod nginx;
 mod project;
 mod proxy;
@@ -10,9 +12,11 @@ mod site;
 
 pub use crate::servers::{Daemon, Redis, eventually, free_port};
 pub use authority::Authority;
+pub use fleet::{Fleet, on_both_stores};
 pub use kafka::{Kafka, Record};
+pub use manual::{blocks, fenced};
 pub use nginx::Nginx;
-pub use project::{Done, Project, Running, crawl, demo_site};
+pub use project::{Done, Project, Running, crawl, demo_site, once};
 pub use proxy::Proxy;
 pub use site::{Hit, Reply, Site, leaf, page, redirect, tree_page};
 

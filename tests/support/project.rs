@@ -9,13 +9,20 @@ use std::sync::{Mutex, PoisonError};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{eventually, free_port};
+use super::{Redis, eventually, free_port};
 
 pub struct Project(TempDir);
 
 impl Project {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With its store on `redis` or else embedded, and no wait between requests.
+    pub fn on_store(redis: Option<&Redis>) -> Self {
+        let (project, store) = (Self::new(), redis.map(|redis| format!("store.redis = {:?}\n", redis.url)));
+        project.write("silkpen.toml", store.unwrap_or_default() + "defaults.fetch.delay = \"0s\"\n");
+        project
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -75,10 +82,23 @@ impl Project {
         parse_lines(&self.read(file))
     }
 
+    /// Checks what a spider's errors.log says of the first URL that ends with `target`.
+    #[track_caller]
+    pub fn assert_failed(&self, spider: &str, target: &str, words: &str) {
+        let errors = self.read(&format!("logs/{spider}/errors.log"));
+        let is_its_url = |word: &str| word.starts_with("url=") && word.ends_with(&format!("/{target}"));
+        let line = errors.lines().find(|line| line.split(' ').any(is_its_url));
+        assert!(line.is_some_and(|line| line.contains(words)), "{target}: {line:?}");
+    }
+
     /// The sorted titles in a spider's default output.
     pub fn titles(&self, spider: &str) -> Vec<String> {
         titles(&self.items(&format!("out/{spider}.jsonl")))
     }
+}
+
+pub fn once(project: &Project) -> Done {
+    project.run(&["run", "--once"])
 }
 
 /// Crawls for titles, without waiting between requests.

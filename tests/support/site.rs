@@ -2,8 +2,9 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 #[derive(Debug, Clone)]
 pub struct Hit {
@@ -107,9 +108,29 @@ impl Site {
         Self::new(move |hit| tree_page(hit, count))
     }
 
+    /// A tree whose pages each take `pause`. The last is held back until the flag is set, so that a crawl can't finish
+    /// before a test is ready.
+    pub fn gated_tree(count: usize, pause: Duration) -> (Self, Arc<AtomicBool>) {
+        let gate = Arc::new(AtomicBool::new(false));
+        let is_open = gate.clone();
+        let site = Self::new(move |hit| {
+            while hit.target == format!("/{}", count - 1) && !is_open.load(Ordering::SeqCst) {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            std::thread::sleep(pause);
+            tree_page(hit, count)
+        });
+        (site, gate)
+    }
+
     /// All requests but those for robots.txt.
     pub fn hits(&self) -> Vec<Hit> {
         self.record.lock().unwrap().hits.iter().filter(|hit| hit.target != "/robots.txt").cloned().collect()
+    }
+
+    /// The time between each two of `hits`.
+    pub fn gaps(&self) -> Vec<Duration> {
+        self.hits().windows(2).map(|pair| pair[1].at - pair[0].at).collect()
     }
 
     pub fn hit_count(&self) -> usize {

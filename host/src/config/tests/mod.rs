@@ -49,7 +49,7 @@ fn assert_has(text: &str, part: &str) {
 #[test]
 fn the_examples_in_the_manual_load() {
     let manual = include_str!("../../../../docs/config.md");
-    let examples: Vec<_> = manual.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    let examples = crate::manual::blocks(manual, "toml");
     assert!(examples.len() >= 3);
     for example in examples {
         if example.starts_with("# silkpen.toml") {

@@ -153,7 +153,7 @@ fn a_query_can_be_shared_between_threads() {
 #[test]
 fn the_examples_in_the_manual_hold() {
     let manual = include_str!("../../../../docs/queries.md");
-    let page = html(manual.split("```").nth(1).unwrap().strip_prefix("html").unwrap());
+    let page = html(crate::manual::blocks(manual, "html")[0]);
     let rows = manual.lines().skip_while(|line| !line.starts_with("| Query")).skip(2);
     let rows: Vec<Vec<_>> = rows.take_while(|row| !row.is_empty()).map(|row| row.split('`').collect()).collect();
     assert!(!rows.is_empty());
