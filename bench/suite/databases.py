@@ -1,14 +1,12 @@
 """Starts MariaDB and Kafka on loopback."""
 
-import socket
 import subprocess
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from .proxies import free_port, serve
-from .tools import ROOT, Failure, output, scratch
+from .servers import await_port, free_port, serve
+from .tools import ROOT, output, scratch
 
 
 @dataclass(frozen=True)
@@ -50,10 +48,5 @@ def kafka() -> Iterator[Kafka]:
     command = [str(ROOT / "scripts/kafka"), "serve", str(port), str(free_port())]
     # Leaving this closes the script's stdin, which ends the broker.
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as keeper:
-        while keeper.poll() is None:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    yield Kafka(f"127.0.0.1:{port}")
-                    return
-            time.sleep(0.05)
-        raise Failure("Kafka didn't start")
+        await_port(keeper, port, "Kafka")
+        yield Kafka(f"127.0.0.1:{port}")

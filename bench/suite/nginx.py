@@ -1,6 +1,5 @@
 """Serves a folder on loopback, with one nginx worker and keep-alive."""
 
-import socket
 import subprocess
 import tempfile
 import time
@@ -8,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from .servers import free_port
 from .tools import Failure, output
 
 CERTIFICATE = "certificate.pem"
@@ -50,8 +50,7 @@ def serve(directives: str = "", more_addresses: Sequence[str] = (), tls: bool = 
         folder = Path(name)
         folder.chmod(0o755)  # root's worker runs as nobody
         (folder / "site").mkdir()
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        port = free_port()
         scheme, options = ("https", " ssl http2") if tls else ("http", "")
         listen = "".join(f"listen {address}:{port}{options};\n" for address in ["127.0.0.1", *more_addresses])
         if tls:

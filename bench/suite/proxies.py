@@ -1,21 +1,18 @@
 """Crawls a manual through a pool in Redis, with all of its proxies healthy and with half of them dead."""
 
 import argparse
-import socket
-import subprocess
-import time
 from contextlib import ExitStack
-from pathlib import Path
 from statistics import median
 
 from . import nginx
 from .crawl import positive
 from .items import Referee
-from .measure import Command, measure
+from .measure import measure
 from .peers import ITEMS, silkpen
+from .servers import free_port, reserve, serve, tinyproxy
 from .sites import SITES
 from .table import print_table
-from .tools import Failure, install, output, scratch
+from .tools import install, output, scratch
 
 PROXIES = 16
 
@@ -23,36 +20,6 @@ PROXIES = 16
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--repeats", type=positive, default=3, help="crawls through each pool (default: 3)")
     parser.add_argument("--copies", type=positive, default=8, help="how many times the manual is mounted (default: 8)")
-
-
-def reserve(stack: ExitStack) -> socket.socket:
-    """A port that refuses connections, and that nothing else can take."""
-    held = stack.enter_context(socket.socket())
-    held.bind(("127.0.0.1", 0))
-    return held
-
-
-def free_port() -> int:
-    with ExitStack() as stack:
-        return int(reserve(stack).getsockname()[1])
-
-
-def serve(stack: ExitStack, command: Command, port: int) -> int:
-    server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
-    stack.callback(server.kill)
-    while server.poll() is None:
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                return port
-        time.sleep(0.01)
-    raise Failure(f"{command[0]} didn't start")
-
-
-def tinyproxy(stack: ExitStack, folder: Path) -> int:
-    port = free_port()
-    config = folder / f"{port}.conf"
-    config.write_text(f"Listen 127.0.0.1\nPort {port}\nLogLevel Critical\n")
-    return serve(stack, ["tinyproxy", "-d", "-c", config], port)
 
 
 def dead_proxy(stack: ExitStack, hangs: bool) -> int:

@@ -16,7 +16,7 @@ from . import nginx
 from .crawl import positive, race, report
 from .measure import Command
 from .peers import IN_FLIGHT, ITEMS, Launcher, program, silkpen, silkpen_binary
-from .proxies import free_port, serve
+from .servers import free_port, serve
 from .sites import SITES
 from .swarm import LATENCY, Host
 from .table import print_table

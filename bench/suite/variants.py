@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 from . import nginx
 from .items import Referee
 from .peers import IN_FLIGHT, ITEMS, JOB
-from .proxies import tinyproxy
+from .servers import tinyproxy
 from .sites import SITES
 from .tools import Failure, scratch
 
