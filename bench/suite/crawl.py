@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from statistics import mean, median
 
 from . import nginx
+from .arguments import positive
 from .items import Referee
 from .measure import Cost, measure
 from .peers import IN_FLIGHT, ITEMS, PEERS, Launcher
@@ -38,12 +39,6 @@ class Result:
 
     def cpu_per_page(self) -> float:
         return (median(run.cpu_seconds for run in self.runs) - self.start_up.cpu_seconds) / self.pages
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be 1 or more")
-    return int(text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

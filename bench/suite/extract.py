@@ -11,7 +11,7 @@ from statistics import median
 from urllib.request import ProxyHandler, build_opener
 
 from . import nginx
-from .crawl import positive
+from .arguments import positive
 from .measure import measure
 from .peers import SPIDERS, build_spider, silkpen_binary
 from .table import print_table

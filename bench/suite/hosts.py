@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from .crawl import positive
+from .arguments import positive
 from .measure import Command
 from .peers import ITEMS, silkpen_binary
 from .swarm import LATENCY, Host

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from . import nginx
-from .crawl import positive
+from .arguments import positive
 from .measure import measure
 from .peers import ITEMS, build_spider, silkpen_binary
 from .sites import SITES

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from statistics import median
 
 from . import nginx
-from .crawl import positive
+from .arguments import positive
 from .items import Referee
 from .measure import measure
 from .peers import ITEMS, silkpen

@@ -13,7 +13,8 @@ from pathlib import Path
 from statistics import median
 
 from . import nginx
-from .crawl import positive, race, report
+from .arguments import positive
+from .crawl import race, report
 from .measure import Command
 from .peers import IN_FLIGHT, ITEMS, Launcher, program, silkpen, silkpen_binary
 from .servers import free_port, serve

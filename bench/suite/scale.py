@@ -5,7 +5,7 @@ import json
 import re
 
 from . import nginx
-from .crawl import positive
+from .arguments import positive
 from .measure import Cost, measure
 from .peers import ITEMS, PACE, silkpen_binary
 from .table import print_table

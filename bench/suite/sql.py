@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from . import nginx
-from .crawl import positive
+from .arguments import positive
 from .databases import MariaDb, kafka, mariadb
 from .measure import Cost, measure
 from .peers import FOLLOW, IN_FLIGHT, ITEMS, silkpen_binary

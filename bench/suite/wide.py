@@ -5,7 +5,7 @@ import sys
 from contextlib import ExitStack
 from statistics import median
 
-from .crawl import positive
+from .arguments import positive
 from .items import Referee
 from .measure import Cost, measure
 from .peers import PACE, silkpen_binary
