@@ -9,6 +9,7 @@ mod database;
 mod document;
 mod engine;
 mod fetch;
+mod json_string;
 mod memory;
 mod observe;
 mod output;
@@ -24,6 +25,8 @@ mod task;
 #[cfg(test)]
 #[path = "../../tests/support/manual.rs"]
 mod manual;
+#[cfg(test)]
+mod seeded;
 // Public, because only the end-to-end tests use all of it.
 #[cfg(test)]
 #[path = "../../tests/servers/mod.rs"]

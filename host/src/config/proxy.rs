@@ -159,7 +159,6 @@ pub fn masked(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -176,7 +175,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(crate::seeded::seeded())]
 
         #[test]
         fn any_password_is_kept_whole_and_never_shown(password in "[^%]{0,20}") {

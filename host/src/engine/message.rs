@@ -119,7 +119,6 @@ fn form_value(name: &str, json: &str) -> Result<String, String> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -166,7 +165,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { cases: 200, ..crate::seeded::seeded() })]
 
         #[test]
         fn a_message_is_a_request_in_scope_or_is_kept_as_it_came(

@@ -109,9 +109,7 @@ mod tests {
     }
 
     proptest::proptest! {
-        #![proptest_config(proptest::test_runner::Config {
-            rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
-        })]
+        #![proptest_config(crate::seeded::seeded())]
 
         #[test]
         fn a_rule_forbids_its_path_whichever_of_the_two_is_escaped(name in "[a-c~'{|^é中 ]{0,8}x") {

@@ -8,6 +8,7 @@ use csv::{Terminator, Writer, WriterBuilder};
 use foldhash::HashMap;
 
 use super::layout::Rendered;
+use crate::json_string;
 use crate::observe::shortened;
 use crate::schema::Members;
 use crate::store::Item;
@@ -64,7 +65,7 @@ pub fn rows(columns: &[String], codes: Codes, items: &[Item], out: &mut Vec<u8>)
             rendered.rejected.push((index, format!("there is no column for its field `{name}` now")));
         } else {
             for json in values {
-                writer.write_field(codes.show(cell(json)?).as_bytes())?;
+                writer.write_field(codes.show(cell(json)).as_bytes())?;
             }
             writer.write_record(None::<&[u8]>)?;
             writer.flush()?;
@@ -78,13 +79,12 @@ fn writer(out: &mut Vec<u8>) -> Writer<&mut Vec<u8>> {
     WriterBuilder::new().terminator(Terminator::CRLF).from_writer(out)
 }
 
-fn cell(json: &str) -> Result<Cow<'_, str>> {
-    let text: Cow<str> = match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        None => return Ok(if json == "null" { "" } else { json }.into()),
-        Some(escaped) if escaped.contains('\\') => serde_json::from_str::<String>(json)?.into(),
-        Some(text) => text.into(),
-    };
-    Ok(if is_formula(&text) { format!("'{text}").into() } else { text })
+fn cell(json: &str) -> Cow<'_, str> {
+    match json_string::text(json) {
+        _ if json == "null" => "".into(),
+        text if json.starts_with('"') && is_formula(&text) => format!("'{text}").into(),
+        text => text,
+    }
 }
 
 /// Whether a spreadsheet would run this text. A signed number can't do anything, and is left as it is.
@@ -106,10 +106,10 @@ mod tests {
     #[test]
     fn formulas_are_disarmed_and_numbers_are_left_alone() {
         for text in ["=1+1", " =1", "@SUM(A1)", "+A1", "-1+cmd|' /C calc'!A0", "\tx"] {
-            assert_eq!(cell(&json!(text).to_string()).unwrap(), format!("'{text}"));
+            assert_eq!(cell(&json!(text).to_string()), format!("'{text}"));
         }
         for text in ["-5", "+1,200.50", "-3.5%", "-", "a=b", "007"] {
-            assert_eq!(cell(&json!(text).to_string()).unwrap(), text);
+            assert_eq!(cell(&json!(text).to_string()), text);
         }
     }
 

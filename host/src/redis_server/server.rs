@@ -169,7 +169,6 @@ impl fmt::Debug for RedisServer {
 mod tests {
     use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -192,7 +191,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(crate::seeded::seeded())]
 
         #[test]
         fn any_password_is_read_back_and_never_shown(password in ".{1,20}") {

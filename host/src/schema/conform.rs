@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use serde_json::value::RawValue;
 
 use super::{Field, ItemType, Members, Type, scalar};
+use crate::json_string::quote;
 use crate::observe::shortened;
 
 /// Each level of a `json` value is scanned anew, so this bounds the work too.
@@ -157,7 +158,7 @@ impl<'a> Writer<'a> {
 
     fn name(&mut self, at: usize, name: &str) {
         self.comma(at);
-        scalar::quote(name, &mut self.out);
+        quote(name, &mut self.out);
         self.out.push(':');
     }
 

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
 
 use super::Type;
+use crate::json_string::{quote, unquoted};
 
 /// Appends `json`, or gives `None` if it is no value of this type.
 pub fn write(kind: &Type, json: &str, out: &mut String) -> Option<()> {
@@ -41,14 +42,6 @@ pub fn example(kind: &Type) -> &'static str {
     }
 }
 
-pub fn quote(text: &str, out: &mut String) {
-    if text.bytes().any(|byte| matches!(byte, b'"' | b'\\' | ..b' ')) {
-        out.push_str(&serde_json::Value::from(text).to_string());
-    } else {
-        out.extend(["\"", text, "\""]);
-    }
-}
-
 fn text(json: &str, out: &mut String) -> Option<()> {
     if unquoted(json)?.contains('\\') {
         // Languages differ in what they escape, and half a surrogate pair is no text.
@@ -57,10 +50,6 @@ fn text(json: &str, out: &mut String) -> Option<()> {
         out.push_str(json);
     }
     Some(())
-}
-
-fn unquoted(json: &str) -> Option<&str> {
-    json.strip_prefix('"')?.strip_suffix('"')
 }
 
 fn decimal(text: &str) -> Option<&str> {

@@ -191,12 +191,11 @@ fn hex(prefix: &str, bytes: &[u8]) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(crate::seeded::seeded())]
 
         #[test]
         fn any_text_is_itself_in_json_and_as_a_sqlite_literal(text in r#"[a1 '"\\;\x00\n丝🌅-]{0,8}"#) {

@@ -2,7 +2,6 @@
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 
@@ -12,7 +11,7 @@ const VALUE: &str =
     "-?[0-9]{1,22}(s|years|EiB|\\.5)?|\\[\\]|\\{\\}|\\[\\{\\}\\]|nan|'[${}:/@\\[\\]a-c.]{0,12}'|\\PC{0,9}";
 
 proptest! {
-    #![proptest_config(Config { cases: 128, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(ProptestConfig { cases: 128, ..crate::seeded::seeded() })]
 
     #[test]
     fn any_config_loads_or_is_refused_with_a_place_on_each_line(

@@ -83,14 +83,6 @@ impl Json {
     }
 }
 
-fn quote(text: &str, out: &mut String) {
-    if text.bytes().any(|byte| matches!(byte, 0..0x20 | b'"' | b'\\')) {
-        out.push_str(&serde_json::Value::from(text).to_string());
-    } else {
-        out.extend(["\"", text, "\""]);
-    }
-}
-
 /// Whether `text` is a number by JSON's grammar.
 fn is_number(text: &str) -> bool {
     let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());

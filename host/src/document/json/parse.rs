@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::path::{JsonPath, Operand, Segment, Selector, Test};
 use super::read::split_while;
-use super::{Entry, Json, is_number, quote, script};
+use super::{Entry, Json, is_number, script};
 use crate::document::pattern;
 use crate::document::query::Fault;
+use crate::json_string::quote;
 
 const MAX_DEPTH: usize = 32;
 const MAX_INTEGER: u64 = (1 << 53) - 1;

@@ -1,8 +1,9 @@
 //! Reads one value, written as JSON or as a JavaScript literal. Nothing recurses, so any depth will do.
 
 use super::script::{QUOTES, is_word, skip_blanks, skip_expression, string};
-use super::{Entry, Json, is_number, quote};
+use super::{Entry, Json, is_number};
 use crate::document::{Allowance, Error};
+use crate::json_string::quote;
 
 pub enum Reading<'a> {
     /// A value and what follows it.

@@ -19,6 +19,7 @@ mod xpath;
 use std::time::{Duration, Instant};
 
 use super::*;
+use crate::seeded::seeded;
 
 fn document(content_type: &str, body: impl AsRef<[u8]>) -> Document {
     let url = Url::parse("http://shop.example/a/page.html").unwrap();
@@ -27,11 +28,6 @@ fn document(content_type: &str, body: impl AsRef<[u8]>) -> Document {
 
 fn html(markup: &str) -> Document {
     document("text/html; charset=utf-8", markup)
-}
-
-fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
 }
 
 fn ample() -> Allowance {

@@ -1,7 +1,6 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select as one_of;
-use proptest::test_runner::RngSeed;
 
 use super::reference::{outline, reference, reference_outline};
 use super::*;
@@ -81,7 +80,7 @@ fn exercise(page: &Document, query: &Query) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn the_tree_equals_scrapers(

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use foldhash::HashMap;
 
 use crate::config::Usage;
+use crate::json_string;
 use crate::schema::{ItemType, Members};
 use crate::store::Item;
 
@@ -36,8 +37,7 @@ impl Keys {
         let value = |field: &String| members.iter().find(|(name, _)| name == field).map_or("null", |(_, json)| *json);
         Ok(match fields.iter().map(value).collect::<Vec<_>>()[..] {
             ["null"] => None,
-            [text] if text.starts_with('"') => Some(serde_json::from_str(text)?),
-            [other] => Some(other.into()),
+            [one] => Some(json_string::text(one).into_owned()),
             ref several => Some(format!("[{}]", several.join(","))),
         })
     }

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use serde_json::value::RawValue;
 
 use crate::database::{Affinity, Dialect, base_type};
+use crate::json_string::text;
 
 /// PostgreSQL gets only text, since a prepared statement's types are fixed.
 #[derive(Debug, Clone, PartialEq)]
@@ -149,15 +150,6 @@ impl Holds {
 
 const NO_NUMBER: &str = "is not a plain number";
 const TOO_FINE: &str = "has too many digits";
-
-/// A string's content, or else the JSON itself.
-pub fn text(json: &str) -> Cow<'_, str> {
-    match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        Some(plain) if !plain.contains('\\') => plain.into(),
-        Some(_) => serde_json::from_str(json).map_or(json.into(), Cow::Owned),
-        None => json.into(),
-    }
-}
 
 fn numeric(text: Cow<'_, str>) -> Result<Cell<'_>, &'static str> {
     let Some(float) = text.trim().parse().ok().filter(|_| text.contains(|c: char| c.is_ascii_digit())) else {

@@ -308,7 +308,7 @@ fn what_a_column_would_change_is_refused() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(crate::seeded::seeded())]
 
     #[test]
     fn a_double_takes_every_float_and_a_text_column_every_string(float in prop::num::f64::NORMAL, text: String) {

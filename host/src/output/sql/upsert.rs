@@ -8,11 +8,12 @@ use anyhow::{Context, Result};
 use aws_lc_rs::digest::{SHA256, digest};
 use foldhash::{HashMap, HashSet};
 
-use super::cell::{self, Cell};
+use super::cell::Cell;
 use super::design::{Design, Identity};
 use super::link::{Fault, Link};
 use super::table::{Column, Table};
 use crate::database::Dialect;
+use crate::json_string;
 use crate::observe::shortened;
 use crate::schema::Type;
 
@@ -62,7 +63,7 @@ impl<'a> Upsert<'a> {
         }
         let key = match places {
             [] => id.into(),
-            [at] => bounded(cell::text(members[*at].1)),
+            [at] => bounded(json_string::text(members[*at].1)),
             _ => bounded(format!("[{}]", places.iter().map(|at| members[*at].1).collect::<Vec<_>>().join(",")).into()),
         };
         let mut cells = Vec::with_capacity(self.columns.len());

@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::fixture::{ALL, Backend, DONE, Fixture, emitting, entry};
 use crate::store::*;
@@ -92,7 +91,7 @@ async fn follows_the_model(backend: Backend, steps: Vec<Step>) {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded::seeded() })]
 
     #[test]
     fn no_history_loses_or_repeats_a_task_or_an_item(steps in prop::collection::vec(step(), 0..120)) {
