@@ -21,6 +21,7 @@ mod schema;
 mod source;
 mod store;
 mod task;
+mod web;
 
 #[cfg(test)]
 #[path = "../../tests/support/manual.rs"]

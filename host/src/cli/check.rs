@@ -10,7 +10,7 @@ use super::{Outcome, Overrides, complaint, tell};
 use crate::config::{Project, ProxySource, Proxying};
 use crate::engine::{Checked, Host};
 use crate::fetch::describe_pool;
-use crate::observe::printable;
+use crate::observe::{Logs, printable};
 use crate::redis_server;
 use crate::schema::ItemType;
 use crate::store::Home;
@@ -33,7 +33,7 @@ impl Check {
         for (name, config) in project.load(&project.spiders(&self.names)?, &self.overrides.set) {
             let secrets = config.as_ref().map(|config| config.secrets.clone()).unwrap_or_default();
             let checked = async {
-                let checked = host.check(Arc::new(config?), None).await?.reach_outputs().await?;
+                let checked = host.check(Arc::new(config?), Logs::none()).await?.reach_outputs().await?;
                 if let Some(home) = &checked.config.store {
                     for warning in redis_server::warnings(home, &name).await? {
                         tell(&format!("{name}: warning: {}", printable(&secrets.hide(&warning))));

@@ -10,6 +10,7 @@ use super::supervise::supervise;
 use super::watch::Wish;
 use super::{Outcome, Overrides};
 use crate::config::{self, Usage};
+use crate::control::Fleet;
 use crate::store::Home;
 
 /// What a crawl's spider is called in messages and in its store.
@@ -71,7 +72,13 @@ impl Crawl {
         }
         let config = config::standalone(NAME, self.spider_file()?, &self.overrides.set)?;
         let logs = self.state.as_ref().map(|state| state.join("logs"));
-        supervise(vec![(NAME.to_owned(), Wish::Run(config.into()))], None, Home { folder: self.state }, logs).await
+        supervise(
+            vec![(NAME.to_owned(), Wish::Run(config.into()))],
+            None,
+            Fleet::new(Home { folder: self.state }),
+            logs,
+        )
+        .await
     }
 
     fn spider_file(&self) -> Result<Table> {

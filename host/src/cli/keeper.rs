@@ -2,6 +2,7 @@
 //!
 //! A new version is compiled and checked while the old one works, and replaces it only if that succeeds.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,7 +17,7 @@ use super::watch::Wish;
 use super::{Outcome, complaint};
 use crate::config::{Secrets, SpiderConfig, Usage};
 use crate::engine::{Checked, Ending, Idleness, Mode, Spider};
-use crate::observe::{log, printable};
+use crate::observe::{Logs, log, printable};
 use crate::store::Patience;
 
 /// How long a host that stays up waits before it starts a spider again whose store or output has failed.
@@ -105,6 +106,7 @@ impl Keeper {
         let old = working.as_ref().inspect(|working| working.stop.cancel()).map(|working| working.spider.version());
         Self::outcome_of(working).await;
         let Some(checked) = checked else {
+            self.supervisor.fleet.remove(&self.name);
             if last_good.take().is_some() {
                 self.say("it was removed, and has stopped. Its queue is kept");
             }
@@ -113,6 +115,7 @@ impl Keeper {
 
         let (config, is_redeployed) = (checked.config.clone(), old.is_some_and(|old| old != checked.plugin.version()));
         let spider = self.start(checked, is_redeployed).await?;
+        self.supervisor.fleet.member(&self.name).started(&spider);
         if self.stillborn.take().is_none() {
             self.say(if old.is_some() { "reloaded" } else { "loaded" });
         }
@@ -124,7 +127,11 @@ impl Keeper {
 
     async fn check(&mut self, config: &Arc<SpiderConfig>) -> Result<Checked> {
         self.secrets = config.secrets.clone();
-        let logs = self.supervisor.logs.as_ref().map(|folder| folder.join(&self.name));
+        let member = self.supervisor.fleet.member(&self.name);
+        member.configure(config, true);
+        let open =
+            |folder: &PathBuf| Logs::open(folder.join(&self.name), &config.log, &config.secrets, member.recent.clone());
+        let logs = self.supervisor.logs.as_ref().map_or_else(Logs::none, open);
         self.supervisor.host.check(config.clone(), logs).await
     }
 
@@ -134,7 +141,7 @@ impl Keeper {
             if config.store.is_none() {
                 supervisor.lock_stores()?;
             }
-            supervisor.home.open(
+            supervisor.fleet.home.open(
                 &config.name,
                 config.store.as_ref(),
                 if mode == Mode::Once { Patience::OnceReached } else { Patience::Wait },
@@ -153,7 +160,7 @@ impl Keeper {
     }
 
     async fn run_after_run(&self, spider: &Arc<Spider>, stop: &CancellationToken) -> Result<Outcome> {
-        let Supervisor { board, home, mode, .. } = &*self.supervisor;
+        let Supervisor { board, fleet, mode, .. } = &*self.supervisor;
         let on_idle = |idleness| match idleness {
             Idleness::Paused => self.say("it is paused, until `silkpen resume`"),
             Idleness::Superseded => self.say("another host runs a newer component, so this one leaves the work to it"),
@@ -176,7 +183,7 @@ impl Keeper {
                 Ending::Finished | Ending::OutputClosed => {}
                 Ending::Superseded if *mode == Mode::Once => on_idle(Idleness::Superseded),
                 Ending::Superseded => {}
-                _ if home.folder.is_some() || spider.config.store.is_some() => {
+                _ if fleet.home.folder.is_some() || spider.config.store.is_some() => {
                     self.say("the next start resumes this run")
                 }
                 _ => self.say("only a crawl with `--state DIR` can be resumed"),
@@ -198,6 +205,8 @@ impl Keeper {
             log!(spider.logs, "errors", "a change was refused: {}", self.secrets.hide(&format!("{error:#}")));
             text += "\n  The version that was running goes on";
         }
+        let trouble = text.strip_prefix(&format!("error: {}: ", self.name)).unwrap_or(&text);
+        self.supervisor.fleet.member(&self.name).complain(trouble.to_owned());
         self.supervisor.board.say(&text);
     }
 }

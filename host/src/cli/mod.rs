@@ -8,6 +8,7 @@ mod crawl;
 mod demo;
 mod failures;
 mod keeper;
+mod listen;
 mod push;
 mod run;
 mod select;

@@ -14,13 +14,14 @@ use super::keeper::Keeper;
 use super::watch::{Watch, Wish};
 use super::{Outcome, complaint};
 use crate::config::{Destination, Secrets};
+use crate::control::Fleet;
 use crate::engine::{Host, Mode};
-use crate::store::{Home, HostLock};
+use crate::store::HostLock;
 
 /// What all of a host's keepers share.
 pub struct Supervisor {
     pub host: Arc<Host>,
-    pub home: Home,
+    pub fleet: Arc<Fleet>,
     /// The folder of the spiders' folders of logs.
     pub logs: Option<PathBuf>,
     pub mode: Mode,
@@ -32,7 +33,7 @@ pub struct Supervisor {
 impl Supervisor {
     /// Takes the embedded stores for this host, when the first spider needs them. This may block.
     pub fn lock_stores(&self) -> Result<()> {
-        if let (unlocked @ None, Some(folder)) = (&mut *self.lock.lock(), &self.home.folder) {
+        if let (unlocked @ None, Some(folder)) = (&mut *self.lock.lock(), &self.fleet.home.folder) {
             *unlocked = Some(HostLock::take(folder)?);
         }
         Ok(())
@@ -43,7 +44,7 @@ impl Supervisor {
 pub async fn supervise(
     mut wishes: Vec<(String, Wish)>,
     watch: Option<Watch>,
-    home: Home,
+    fleet: Arc<Fleet>,
     logs: Option<PathBuf>,
 ) -> Result<Outcome> {
     let configs =
@@ -56,7 +57,7 @@ pub async fn supervise(
     let (mode, stop) = (if watch.is_some() { Mode::StayUp } else { Mode::Once }, stop_on_signal(&board)?);
     let voice = board.clone();
     let host = Host::new(move |line| voice.say(line))?;
-    let supervisor = Arc::new(Supervisor { host, home, logs, mode, board, stop, lock: Default::default() });
+    let supervisor = Arc::new(Supervisor { host, fleet, logs, mode, board, stop, lock: Default::default() });
     if configs().any(|config| config.store.is_none()) {
         supervisor.lock_stores()?;
     }

@@ -1,7 +1,11 @@
 //! What an operator can see of a spider and do to it, whether or not a host is running. It prints nothing.
 
 mod facts;
+mod failures;
+mod fleet;
 mod list;
+mod meter;
+mod overview;
 mod push;
 
 use std::sync::Arc;
@@ -10,6 +14,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 pub use self::facts::{Next, RunFacts, RunOutcome, StatusFacts};
+pub use self::failures::FailureFacts;
+pub use self::fleet::{Fleet, Member};
+pub use self::overview::{Detail, Overview};
 pub use self::push::{Pushed, Pusher};
 use crate::config::SpiderConfig;
 use crate::store::{Command, Embedded, Home, Patience, Store};

@@ -10,6 +10,7 @@ mod frontier;
 mod idle;
 mod message;
 mod page;
+mod pulse;
 mod report;
 mod revalidate;
 mod rows;
@@ -22,7 +23,6 @@ mod state;
 mod trial;
 mod workers;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -43,7 +43,7 @@ use self::feed::Feeder;
 use self::run::{Halt, Run};
 use crate::config::{SpiderConfig, Usage};
 use crate::fetch::{Fetcher, Network};
-use crate::observe::{Fill, Logs, log};
+use crate::observe::{Fill, Logs, RUNS_COMPARED, falls, log};
 use crate::output::{self, Output};
 use crate::sandbox::{CallbackKind, Plugin, Sandbox, THREAD_STACK};
 use crate::source::Rows;
@@ -54,9 +54,6 @@ const LAST_DELIVERY: Duration = Duration::from_secs(5);
 
 /// How long a stop waits for a store that doesn't answer. The pages that it couldn't save are fetched again.
 const LAST_WORD: Duration = Duration::from_secs(9);
-
-/// How far back a run looks for one with items to compare its own with.
-const RUNS_COMPARED: usize = 10;
 
 /// What all spiders share.
 pub struct Host {
@@ -124,10 +121,9 @@ impl Host {
         }))
     }
 
-    /// Compiles on a thread of its own, so that a large plugin holds up no other. Without `logs` there are none.
-    pub async fn check(self: &Arc<Self>, config: Arc<SpiderConfig>, logs: Option<PathBuf>) -> Result<Checked> {
+    /// Compiles on a thread of its own, so that a large plugin holds up no other.
+    pub async fn check(self: &Arc<Self>, config: Arc<SpiderConfig>, logs: Logs) -> Result<Checked> {
         let host = self.clone();
-        let logs = logs.map_or_else(Logs::none, |folder| Logs::open(folder, &config.log, &config.secrets));
         let source = match &config.source {
             Some(source) => Some(Rows::open(source).await?),
             None => None,
@@ -183,7 +179,7 @@ impl Host {
         let fetcher = Fetcher::new(config.clone(), &self.network, logs.clone())?;
         let delivery = Delivery::start(&config, &plugin.description().items, outputs, &store, &logs).await?;
         let (feeder, _feeding) = Feeder::start(&config, &*store, &logs);
-        Ok(Arc::new(Spider {
+        let spider = Arc::new(Spider {
             config,
             store,
             plugin,
@@ -196,7 +192,11 @@ impl Host {
             is_paused: AtomicBool::new(false),
             feeder,
             _feeding,
-        }))
+        });
+        if spider.config.store.is_some() {
+            tokio::spawn(pulse::share(Arc::downgrade(&spider)));
+        }
+        Ok(spider)
     }
 }
 
@@ -221,19 +221,19 @@ impl Spider {
         let report = async {
             let ending = self.see_through(&run, stop).await?;
             let (runs, outputs) = (self.store.runs(RUNS_COMPARED).await?, self.store.status().await?.outputs);
-            let fill = |run: &crate::store::Run| (run.id, Fill::of(&run.counts, &self.plugin.description().items));
-            let earlier = runs.iter().map(fill).find(|(id, fill)| *id < opened.id && !fill.is_empty());
+            let shapes = self.shapes();
+            let falls = falls(opened.id, &runs, &shapes);
             let own = runs.into_iter().find(|run| run.id == opened.id && run.started == opened.started);
             let own = own.with_context(|| {
                 format!("the store has lost run {}. Was it emptied, or restarted without its data?", opened.id)
             })?;
             anyhow::Ok(Report {
                 ending,
-                fill: fill(&own).1,
+                fill: Fill::of(&own.counts, &shapes),
                 run: own,
                 outputs,
                 clues: run.clues(),
-                earlier,
+                falls,
                 expects_pushes: self.source.is_none()
                     && self.config.start_urls.is_empty()
                     && !self.config.scope.hosts.is_empty(),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::observe::{Clues, Fill, account, counted, falls, likely_cause};
+use crate::observe::{Clues, Fill, account, counted, likely_cause};
 use crate::problem::Reason;
 use crate::store::{Counts, Group, OutputStatus, Run};
 
@@ -44,8 +44,8 @@ pub struct Report {
     pub outputs: Vec<OutputStatus>,
     pub clues: Clues,
     pub fill: Vec<Fill>,
-    /// The last run before this one that had items, with their fill.
-    pub earlier: Option<(u64, Vec<Fill>)>,
+    /// The fields whose fill has fallen sharply.
+    pub falls: Vec<String>,
     /// Whether the spider has hosts but no start URLs, so that a run with nothing to do is no surprise.
     pub expects_pushes: bool,
     /// This process's share of the run.
@@ -97,13 +97,9 @@ impl Report {
                 .map(ToString::to_string),
         );
         lines.extend(self.fill.iter().map(Fill::line));
-        // The few pages or rows that have changed are no fair sample.
-        let is_whole = self.ending == Ending::Finished && run.counts.total(Group::UnchangedPages) == 0;
-        if let Some((id, earlier)) = self.earlier.as_ref().filter(|_| is_whole && !run.counts.has_source()) {
-            lines.extend(falls(&self.fill, earlier, *id));
-        }
         match &self.ending {
             Ending::Finished => {
+                lines.extend(self.falls.iter().map(|fall| format!("warning: {fall}")));
                 lines.extend(likely_cause(&run.counts, &self.clues).map(|cause| format!("no items, because {cause}")))
             }
             Ending::Undelivered(message) if !lines.iter().any(|line| line.contains(message)) => {

@@ -16,7 +16,7 @@ use super::state::Unsettled;
 use super::workers::Workers;
 use super::{Ending, Mode, Spider, page};
 use crate::memory::Pool;
-use crate::observe::Clues;
+use crate::observe::{Clues, Glimpse, RECENT_ITEMS};
 use crate::problem::Reason;
 use crate::store::{Commit, Grant, Label, Opened, Verdict, Want};
 
@@ -183,7 +183,12 @@ impl Run {
         let fingerprints =
             |commit: &Commit| commit.harvest.entries.iter().filter_map(|entry| entry.fingerprint).collect();
         let queued: Vec<Vec<_>> = commits.iter().map(fingerprints).collect();
+        let items =
+            commits.iter().enumerate().flat_map(|(at, commit)| commit.harvest.items.iter().map(move |item| (at, item)));
+        let latest: Vec<_> = items.rev().take(RECENT_ITEMS).map(|(at, item)| (at, Glimpse::of(item))).collect();
         let verdicts = self.spider.store.commit(commits, notes).await?;
+        let saved = latest.into_iter().rev().filter(|(at, _)| verdicts[*at] == Verdict::Accepted);
+        self.spider.logs.recent.items(saved.map(|(_, item)| item));
         let mut ended = 0;
         for ((verdict, fingerprints), rider) in verdicts.into_iter().zip(queued).zip(riders) {
             let is_saved = verdict == Verdict::Accepted;

@@ -22,7 +22,7 @@ use super::retry_after::retry_after;
 use crate::config::{BudgetScope, SpiderConfig};
 use crate::memory::Pool;
 use crate::observe::{Logs, log};
-use crate::problem::{Problem, Reason};
+use crate::problem::{Fate, Problem, Reason};
 use crate::task::Request;
 
 /// The bytes of large pages that one spider holds before their downloads wait. A page of usual size never does, so
@@ -145,6 +145,18 @@ impl Exchange {
         let (bytes, location, error) = outline(&answer);
         let proxy = way.proxy().map_or("none", |label| label);
         log!(self.logs, "responses", status, ms, bytes, proxy, url, location, error);
+        let problem = answer.as_ref().err().filter(|problem| problem.reason.fate() != Fate::Skip);
+        // Most sites have no robots.txt.
+        let is_error = problem.is_some_and(|_| !(matches!(wanted, Wanted::Beginning(_)) && status == Some(404)));
+        let last =
+            problem.map_or_else(|| status.unwrap_or_default().to_string().into(), |problem| problem.reason.label());
+        self.logs.recent.answer(
+            &host_and_port(&hop.url),
+            way.proxy().map(|label| &**label),
+            ms,
+            last.trim_start_matches("http-"),
+            is_error,
+        );
         if let Ok(Answer::Page(response)) = &mut answer
             && !matches!(wanted, Wanted::Beginning(_))
         {

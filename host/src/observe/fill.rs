@@ -1,13 +1,31 @@
 //! How often each field was filled. A rate that falls from one run to the next is how a site's redesign shows.
 
+use serde::{Deserialize, Serialize};
+
 use crate::schema::ItemType;
-use crate::store::{Counts, Group};
+use crate::store::{Counts, Group, Run};
 
 /// A fall is sharp if it is this many percentage points, or half of a rate that was at least [`NOTABLE`].
 const SHARP: f64 = 25.0;
 const NOTABLE: f64 = 10.0;
 
-#[derive(Debug, Clone, PartialEq)]
+/// How far back a run looks for one with items to compare its own with.
+pub const RUNS_COMPARED: usize = 10;
+
+/// An item type's name and its fields' names.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Shape {
+    name: String,
+    fields: Vec<String>,
+}
+
+impl Shape {
+    pub fn of(item: &ItemType) -> Self {
+        Self { name: item.name.clone(), fields: item.fields.iter().map(|field| field.name.clone()).collect() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Fill {
     pub item: String,
     pub items: i64,
@@ -25,13 +43,13 @@ pub fn count_fill(counts: &mut Counts, item: &ItemType, items: u32, filled: &[u3
 
 impl Fill {
     /// The fill of each type of which the run had items.
-    pub fn of(counts: &Counts, types: &[ItemType]) -> Vec<Self> {
-        let fill = |item: &ItemType| {
+    pub fn of(counts: &Counts, types: &[Shape]) -> Vec<Self> {
+        let fill = |item: &Shape| {
             let items = Some(counts.get(Group::Filled, &item.name)).filter(|items| *items > 0)?;
             let rate = |field: &str| {
                 100.0 * counts.get(Group::Filled, &format!("{}.{field}", item.name)) as f64 / items as f64
             };
-            let fields = item.fields.iter().map(|field| (field.name.clone(), rate(&field.name))).collect();
+            let fields = item.fields.iter().map(|field| (field.clone(), rate(field))).collect();
             Some(Self { item: item.name.clone(), items, fields })
         };
         types.iter().filter_map(fill).collect()
@@ -47,19 +65,26 @@ impl Fill {
     }
 }
 
-/// Warnings of what has fallen sharply since the run `before`.
-pub fn falls(now: &[Fill], before: &[Fill], run: u64) -> Vec<String> {
+/// What has fallen sharply in the run `id`, since the last one before it that had items. `runs` are newest first.
+pub fn falls(id: u64, runs: &[Run], types: &[Shape]) -> Vec<String> {
+    // The few pages or rows that have changed are no fair sample.
+    let is_fair = |run: &&Run| run.counts.total(Group::UnchangedPages) == 0 && !run.counts.has_source();
+    let Some(own) = runs.iter().find(|run| run.id == id).filter(is_fair) else { return Vec::new() };
+    let mut earlier = runs.iter().filter(|run| run.id < id).map(|run| (run.id, Fill::of(&run.counts, types)));
+    let Some((run, before)) = earlier.find(|(_, fill)| !fill.is_empty()) else { return Vec::new() };
+
+    let now = Fill::of(&own.counts, types);
     let mut warnings = Vec::new();
     for old in before {
         let Some(new) = now.iter().find(|new| new.item == old.item) else {
-            warnings.push(format!("warning: there were no {} items, and run {run} had {}", old.item, old.items));
+            warnings.push(format!("there were no {} items, and run {run} had {}", old.item, old.items));
             continue;
         };
         for ((field, is), (_, was)) in new.fields.iter().zip(&old.fields) {
             if was - is >= SHARP || (*was >= NOTABLE && *is <= was / 2.0) {
                 let (is, was) = (percent(*is), percent(*was));
                 warnings.push(format!(
-                    "warning: {}.{field} fell to {is} filled from {was} in run {run}. The site may have changed",
+                    "{}.{field} fell to {is} filled from {was} in run {run}. The site may have changed",
                     old.item
                 ));
             }

@@ -13,7 +13,7 @@ use tracing::span::{Attributes, Id, Record};
 use tracing::{Dispatch, Event, Metadata, Subscriber};
 
 use super::channels::{BUILT_IN, Channels};
-use super::printable;
+use super::{Recent, printable};
 use crate::config::{Log, LogFormat, Secrets};
 
 /// Logs to a channel, with the fields and message of `tracing::info!`. A field named `channel` picks another.
@@ -28,6 +28,7 @@ pub(crate) use log;
 pub struct Logs {
     dispatch: Dispatch,
     sink: Option<Sink>,
+    pub recent: Recent,
 }
 
 /// Lines of text, each with its channel's name in place of the time.
@@ -40,23 +41,23 @@ enum Sink {
 }
 
 impl Logs {
-    pub fn open(folder: PathBuf, config: &Log, secrets: &Secrets) -> Self {
-        Self::to(Sink::Files(Arc::new(Mutex::new(Channels::new(folder, config)))), config.clone(), secrets)
+    pub fn open(folder: PathBuf, config: &Log, secrets: &Secrets, recent: Recent) -> Self {
+        Self::to(Sink::Files(Arc::new(Mutex::new(Channels::new(folder, config)))), config.clone(), secrets, recent)
     }
 
     /// Logs that touch no file.
     pub fn capture(config: &Log, secrets: &Secrets) -> (Self, Captured) {
         let (lines, config) = (Captured::default(), Log { format: LogFormat::Text, ..config.clone() });
-        (Self::to(Sink::Memory(lines.clone()), config, secrets), lines)
+        (Self::to(Sink::Memory(lines.clone()), config, secrets, Recent::default()), lines)
     }
 
-    fn to(sink: Sink, config: Log, secrets: &Secrets) -> Self {
-        let writer = Writer { sink: sink.clone(), config, secrets: secrets.clone() };
-        Self { dispatch: Dispatch::new(writer), sink: Some(sink) }
+    fn to(sink: Sink, config: Log, secrets: &Secrets, recent: Recent) -> Self {
+        let writer = Writer { sink: sink.clone(), config, secrets: secrets.clone(), recent: recent.clone() };
+        Self { dispatch: Dispatch::new(writer), sink: Some(sink), recent }
     }
 
     pub fn none() -> Self {
-        Self { dispatch: Dispatch::none(), sink: None }
+        Self { dispatch: Dispatch::none(), sink: None, recent: Recent::default() }
     }
 
     pub fn within(&self, emit: impl FnOnce()) {
@@ -83,6 +84,7 @@ struct Writer {
     sink: Sink,
     config: Log,
     secrets: Secrets,
+    recent: Recent,
 }
 
 impl Subscriber for Writer {
@@ -114,6 +116,10 @@ impl Subscriber for Writer {
             event.record(&mut line);
             line.end();
             let channel = line.channel.as_deref().unwrap_or(event.metadata().target());
+            if !BUILT_IN[2..].contains(&channel) {
+                let is_text = self.config.format == LogFormat::Text;
+                self.recent.log(channel, line.text[if is_text { after_time } else { 0 }..].trim());
+            }
             match &self.sink {
                 Sink::Files(channels) => channels.lock().append(channel, line.text.as_bytes()),
                 Sink::Memory(lines) => lines.lock().push(format!("[{channel}]{}", line.text[after_time..].trim_end())),

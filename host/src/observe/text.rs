@@ -1,8 +1,14 @@
 //! Text from sites and spiders, made fit for a log line or a terminal.
 
 use std::borrow::Cow;
+use std::fmt::Write;
+use std::sync::LazyLock;
 
 use indicatif::HumanCount;
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+use crate::config::{HIDDEN, Secrets};
 
 /// Escapes whatever could end the line or steer a terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -15,6 +21,27 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         if steers(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
     }
     safe.into()
+}
+
+/// The JSON with its secrets hidden and nothing left that steers a terminal. It stays JSON, with its exact numbers.
+pub fn shown_json(text: &str, secrets: &Secrets) -> String {
+    static SCALAR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#).expect("it is a valid pattern"));
+    let shown = |found: &Captures<'_>| {
+        let Ok(string) = serde_json::from_str::<String>(&found[0]) else {
+            return if secrets.hide(&found[0]) == found[0] { found[0].to_owned() } else { format!("\"{HIDDEN}\"") };
+        };
+        let mut shown = String::new();
+        for c in Value::from(secrets.hide(&string)).to_string().chars() {
+            if printable(c.encode_utf8(&mut [0; 4])).len() == c.len_utf8() {
+                shown.push(c);
+            } else {
+                let _ = write!(shown, "\\u{:04x}", c as u32);
+            }
+        }
+        shown
+    };
+    SCALAR.replace_all(text, shown).into_owned()
 }
 
 /// At most about `bytes` of the text.

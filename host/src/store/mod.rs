@@ -65,6 +65,16 @@ pub trait Store: Send + Sync {
         Ok(None)
     }
 
+    /// Leaves what this host has lately seen for the others to read, in a store that has several.
+    async fn share_pulse(&self, _pulse: String) -> Result<()> {
+        Ok(())
+    }
+
+    /// What each living host has last shared.
+    async fn pulses(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     /// A value of the spider's saved state.
     async fn recall(&self, key: &str) -> Result<Option<String>>;
 

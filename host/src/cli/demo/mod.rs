@@ -2,6 +2,7 @@
 
 mod api;
 mod countries;
+mod fleet;
 mod members;
 mod server;
 mod shop;
@@ -11,6 +12,7 @@ use clap::Parser;
 use tokio::net::TcpListener;
 
 use super::crawl::Crawl;
+use super::run::Run;
 use super::{Outcome, tell};
 
 const RULES: [&str; 10] = [
@@ -32,6 +34,9 @@ pub struct Demo {
     /// Only serve the site, on this port, to try your own spiders on
     #[arg(long, value_name = "PORT", num_args = 0..=1, default_missing_value = "8000")]
     serve: Option<u16>,
+    /// Keep a few spiders running on the site, and serve the dashboard on this port or HOST:PORT
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "8080", conflicts_with = "serve")]
+    listen: Option<String>,
 }
 
 impl Demo {
@@ -45,6 +50,11 @@ impl Demo {
             tell(&format!("Serving a small shop at {url}. Ctrl-C stops it."));
             server.await?;
             return Ok(Outcome::Failure);
+        }
+        if let Some(address) = &self.listen {
+            tell("Running a few spiders on a small shop. Two of them are sick on purpose. Ctrl-C stops them.");
+            let project = fleet::project(&url)?;
+            return Run::parse_from(["run", &format!("--listen={address}")]).run(project.path()).await;
         }
         let quoted = RULES.map(|word| if word.contains('[') { format!("'{word}'") } else { word.to_owned() });
         tell(&format!("Serving a small shop, and crawling it with:\n\n  silkpen crawl {url} {}\n", quoted.join(" ")));

@@ -18,6 +18,7 @@ use super::{Try, transcript};
 use crate::config::{HIDDEN, Secrets, Usage, check_name, is_secret_name};
 use crate::engine::{Loaded, Source, Trial, Tried};
 use crate::fetch::without_credentials;
+use crate::observe::shown_json;
 
 pub const FOLDER: &str = "fixtures";
 pub const EXPECTED: &str = "expected.txt";
@@ -100,7 +101,7 @@ impl Fixture {
         };
         let recipe = Recipe {
             callback: asked.callback.clone(),
-            state: asked.state.as_deref().map(|state| transcript::json(state, secrets)),
+            state: asked.state.as_deref().map(|state| shown_json(state, secrets)),
             set: lasting_overrides(&asked.set, secrets)?,
             now: Timestamp::from_second(Timestamp::now().as_second())?,
             url: hide_url(&loaded.url)?,

@@ -18,7 +18,7 @@ use super::{Outcome, complaint, tell};
 use crate::config::{HostRule, Override, Project, SpiderConfig, Usage, check_name};
 use crate::engine::{Host, Source, Trial};
 use crate::fetch::{Prepare, is_web};
-use crate::observe::{counted, printable};
+use crate::observe::{counted, printable, shown_json};
 
 /// Run one callback on one page, and show its items, requests and logs
 #[derive(Debug, clap::Args)]
@@ -93,7 +93,7 @@ impl Try {
         }
 
         for item in &tried.items {
-            writeln!(io::stdout(), "{}", transcript::json(&item.json, secrets))?;
+            writeln!(io::stdout(), "{}", shown_json(&item.json, secrets))?;
         }
         transcript::requests_and_verdict(&tried, secrets).iter().for_each(|line| tell(line));
         tell(&format!(

@@ -1,16 +1,13 @@
 //! A callback's result as lines that are fit for a terminal and a diff, with no secrets.
 
 use std::collections::HashMap;
-use std::fmt::Write;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::config::{HIDDEN, Secrets, is_secret_name};
 use crate::engine::Tried;
-use crate::observe::printable;
+use crate::observe::{printable, shown_json};
 use crate::sandbox::Finding;
 use crate::task::Body;
 
@@ -23,9 +20,11 @@ pub fn whole(tried: &Tried, secrets: &Secrets) -> String {
         let order: Map<String, Value> = serde_json::from_str(&item.json).unwrap_or_default();
         let exact: HashMap<String, &RawValue> = serde_json::from_str(&item.json).unwrap_or_default();
         if order.is_empty() {
-            lines.push(format!("  {}", json(&item.json, secrets)));
+            lines.push(format!("  {}", shown_json(&item.json, secrets)));
         }
-        lines.extend(order.keys().map(|name| format!("  {}: {}", printable(name), json(exact[name].get(), secrets))));
+        lines.extend(
+            order.keys().map(|name| format!("  {}: {}", printable(name), shown_json(exact[name].get(), secrets))),
+        );
     }
     lines.extend(requests_and_verdict(tried, secrets));
     lines.into_iter().map(|line| line + "\n").collect()
@@ -41,7 +40,7 @@ pub fn requests_and_verdict(tried: &Tried, secrets: &Secrets) -> Vec<String> {
             None => format!("step: {}", task.callback),
         };
         let state = task.state.as_ref().filter(|state| state.get() != "null");
-        line.extend(state.map(|state| format!(" state={}", json(state.get(), secrets))));
+        line.extend(state.map(|state| format!(" state={}", shown_json(state.get(), secrets))));
         line.extend(Some(&task.session).filter(|name| !name.is_empty()).map(|name| format!(" session={name}")));
         line.extend(task.on_failure.as_ref().map(|callback| format!(" on_failure={callback}")));
         line.extend(dropped.map(|reason| format!(" (dropped: {})", reason.label())));
@@ -65,27 +64,6 @@ pub fn requests_and_verdict(tried: &Tried, secrets: &Secrets) -> Vec<String> {
         Finding::LoggedIn => "verdict: logged in".to_owned(),
     }));
     lines.iter().map(|line| printable(&secrets.hide(line)).into_owned()).collect()
-}
-
-/// The JSON with its secrets hidden and nothing left that steers a terminal. It stays JSON, with its exact numbers.
-pub fn json(text: &str, secrets: &Secrets) -> String {
-    static SCALAR: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*"#).expect("it is a valid pattern"));
-    let shown = |found: &Captures<'_>| {
-        let Ok(string) = serde_json::from_str::<String>(&found[0]) else {
-            return if secrets.hide(&found[0]) == found[0] { found[0].to_owned() } else { format!("\"{HIDDEN}\"") };
-        };
-        let mut shown = String::new();
-        for c in Value::from(secrets.hide(&string)).to_string().chars() {
-            if printable(c.encode_utf8(&mut [0; 4])).len() == c.len_utf8() {
-                shown.push(c);
-            } else {
-                let _ = write!(shown, "\\u{:04x}", c as u32);
-            }
-        }
-        shown
-    };
-    SCALAR.replace_all(text, shown).into_owned()
 }
 
 /// The bytes as they are, in whatever charset, but for the known secrets.

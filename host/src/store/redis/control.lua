@@ -52,6 +52,19 @@ function operations.release()
     return 1
 end
 
+function operations.share_pulse()
+    -- Nothing would ever remove that of a node that has been buried.
+    return call('ZSCORE', NODES, node) and call('HSET', PULSES, node, take()) or 0
+end
+
+function operations.pulses()
+    local pulses = {}
+    for _, living in ipairs(call('ZRANGEBYSCORE', NODES, int(now), '+inf')) do
+        pulses[#pulses + 1] = call('HGET', PULSES, living) or nil
+    end
+    return pulses
+end
+
 operations.standing = standing
 
 function operations.open()

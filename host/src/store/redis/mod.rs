@@ -170,6 +170,14 @@ impl Store for RedisStore {
         self.node.send(self.node.control("zone").arg(proposal.unwrap_or_default())).await
     }
 
+    async fn share_pulse(&self, pulse: String) -> Result<()> {
+        self.node.send(self.node.control("share_pulse").arg(pulse)).await
+    }
+
+    async fn pulses(&self) -> Result<Vec<String>> {
+        self.node.send(&self.node.control("pulses")).await
+    }
+
     async fn recall(&self, key: &str) -> Result<Option<String>> {
         self.node.send(self.node.prepare(&RECALL).arg(key)).await
     }

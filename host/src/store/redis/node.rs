@@ -17,7 +17,7 @@ const RETRY: Duration = Duration::from_millis(250);
 
 /// In the order in which `prelude.lua` names them.
 const KEYS: &str = "meta queue ready waiting inbox seen leases held nodes calls versions counts runs outbox outputs \
-                    failures failed notes note-log removals contents state";
+                    failures failed notes note-log removals contents pulses state";
 
 macro_rules! script {
     ($file:literal) => {

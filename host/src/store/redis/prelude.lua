@@ -26,6 +26,7 @@ local META,      -- hash: the totals, the current run, and the operator's switch
     NOTE_LOG,    -- sorted set of the notes' fields, by when they last changed
     REMOVALS,    -- sorted set of the removed notes' fields, by time
     CONTENTS,    -- hash: an item's key -> a hash of the content that it last had
+    PULSES,      -- hash: node -> what it has lately seen, as JSON
     STATE        -- hash: the spider's saved state
     = unpack(KEYS)
 
@@ -178,6 +179,7 @@ local function beat()
         release(dead)
         call('ZREM', NODES, dead)
         call('HDEL', VERSIONS, dead)
+        call('HDEL', PULSES, dead)
     end
     if meta.since == 0 then
         meta.format, meta.since = FORMAT, now
