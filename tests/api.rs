@@ -89,7 +89,10 @@ fn the_api_shows_what_the_commands_show_and_steers_as_they_do() {
     let large = format!("@{}", project.write("large", vec![b'x'; 17 << 20]).path("large").display());
     assert_eq!(api.curl(&format!("api/spiders/{name}/push"), &["--data-binary", &large]).0, 413);
     assert_eq!(api.curl(&format!("api/spiders/{name}/retry?reasons=dns"), &["-X", "POST"]).0, 400);
-    assert_eq!([api.curl("api/spiders/other", &[]).0, api.curl(&format!("api/spiders/{name}/pause"), &[]).0], [404, 405]);
+    assert_eq!(
+        [api.curl("api/spiders/other", &[]).0, api.curl(&format!("api/spiders/{name}/pause"), &[]).0],
+        [404, 405]
+    );
     api.host.signal("TERM").finish().exits(0);
 }
 
@@ -105,7 +108,12 @@ fn each_kind_of_sickness_is_named_and_a_mended_spider_is_well_again() {
     project.spider("well", "rules", &site.url, "").spider("dead", "rules", &format!("{}dead", site.url), "");
     project.spider("typo", "rules", &site.url, "fetch.dealy = '1s'");
     project.spider("redesigned", "rules", &format!("{}redesigned", site.url), "");
-    project.spider("blocked", "rules", &site.url, r#"output = [{ name = 'a"b', sql = 'sqlite://silkpen.toml/x', table = 't' }]"#);
+    project.spider(
+        "blocked",
+        "rules",
+        &site.url,
+        r#"output = [{ name = 'a"b', sql = 'sqlite://silkpen.toml/x', table = 't' }]"#,
+    );
     let api = Api::start(&project, &[], &[]);
 
     api.until("dead", |shown| ails(shown, "86% of its requests fail, mostly http-404"));
@@ -139,12 +147,12 @@ fn each_kind_of_sickness_is_named_and_a_mended_spider_is_well_again() {
 
 #[test]
 fn one_node_shows_the_work_of_another_and_says_when_redis_is_gone() {
-    let (redis, site, proxy) = (Redis::start(), Site::tree(20), Proxy::http());
+    let (redis, site, proxy) = (Redis::start(), Site::tree(20), Proxy::http("p"));
     let projects = [Project::new(), Project::new()];
     for project in &projects {
-        project.write("silkpen.toml", format!("store.redis = '{}'\ndefaults.fetch.delay = '0s'", redis.url()));
+        project.write("silkpen.toml", format!("store.redis = '{}'\ndefaults.fetch.delay = '0s'", redis.url));
         project.spider("here", "rules", &site.url, "scope.max_pages = 1");
-        project.spider("there", "rules", &site.url, &format!("proxy.urls = ['{}']", proxy.url));
+        project.spider("there", "rules", &site.url, &format!("proxy.urls = ['http://{}']", proxy.address));
     }
     let api = Api::start(&projects[0], &["here"], &[]);
     api.until("there", |shown| shown["state"] == "stopped");
@@ -191,7 +199,8 @@ fn without_a_token_it_answers_no_other_site_and_no_other_name() {
         assert_eq!(asked.map(|(path, method)| api.curl(path, &["-X", method, "-H", header]).0), [403; 3], "{header}");
     }
     assert_eq!(api.get("/s")["state"], "idle");
-    let (status, answer) = api.curl("api/spiders", &["-i", "-H", &format!("Origin: {}", api.url.trim_end_matches('/'))]);
+    let (status, answer) =
+        api.curl("api/spiders", &["-i", "-H", &format!("Origin: {}", api.url.trim_end_matches('/'))]);
     assert!(status == 200 && answer.contains("frame-ancestors 'none'") && !answer.contains("access-control"));
 }
 
@@ -205,7 +214,9 @@ fn a_token_guards_all_data_and_is_needed_off_loopback() {
     assert_eq!(site.hit_count(), 0);
 
     let api = Api::start(&project, &[], &[("SILKPEN_TOKEN", token)]);
-    let with = |path: &str, token: &str| api.curl(path, &["-H", &format!("Authorization: Bearer {token}"), "-H", "Host: a.example"]).0;
+    let with = |path: &str, token: &str| {
+        api.curl(path, &["-H", &format!("Authorization: Bearer {token}"), "-H", "Host: a.example"]).0
+    };
     for path in ["api/spiders", "metrics"] {
         assert_eq!([api.curl(path, &[]).0, with(path, &token[1..]), with(path, token)], [401, 401, 200]);
     }

@@ -147,7 +147,9 @@ mod tests {
         meter.count(3, at(50), done(1000, 9));
         meter.count(3, at(50), done(1010, 0));
         assert_eq!((meter.totals, meter.runs_needed(5)), (done(10, 0), 3));
-        [(3, done(1020, 1)), (4, done(5, 0)), (5, done(5, 1))].map(|(id, totals)| meter.count(id, at(101), totals));
+        for (id, totals) in [(3, done(1020, 1)), (4, done(5, 0)), (5, done(5, 1))] {
+            meter.count(id, at(101), totals);
+        }
         assert_eq!(meter.totals, done(30, 2));
     }
 
