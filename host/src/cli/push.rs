@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use super::target::Target;
 use super::{Outcome, tell};
 use crate::config::Usage;
-use crate::control::{Access, Control, Pushed, Pusher};
+use crate::control::{Access, Control, Pushed, Pusher, Rows};
 use crate::observe::{counted, printable, shortened};
 use crate::store::Failure;
 use crate::task::Task;
@@ -33,6 +33,9 @@ impl Push {
         let (list, has_refused) = (Cell::new(self.list()?), Cell::new(false));
         let push = async |control: &Control| {
             let (name, mut pusher) = (&control.config.name, Pusher::new(control));
+            if self.file.as_deref().and_then(Path::extension).is_some_and(|kind| kind.eq_ignore_ascii_case("csv")) {
+                pusher.rows = Rows::Csv;
+            }
             let refuse = |place: String, refusal: &Failure| {
                 let task = Task::decode(&refusal.task).ok();
                 let text = control.config.secrets.hide(task.as_ref().map_or("?", Task::subject));

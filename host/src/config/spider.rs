@@ -50,6 +50,7 @@ pub fn read(name: &str, mut tree: Node, root: &Path, lookup: Lookup<'_>) -> Draf
     let reader = Reader::new(&tree, &findings);
 
     let component = reader.optional("component", word).unwrap_or_else(|| format!("{name}.wasm"));
+    let component = if component.eq_ignore_ascii_case("rules") { "rules".to_owned() } else { component };
     let (start_urls, hosts) = hosts::read(&reader);
     let source = super::source::read(&reader, root, !hosts.is_empty());
     if let Some(urls) =

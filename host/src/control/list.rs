@@ -10,16 +10,25 @@ use crate::engine::MAX_MESSAGE;
 /// With room for a line's ending.
 const MAX_LINE: usize = MAX_MESSAGE + 2;
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rows {
+    /// A comma may be part of a URL.
+    Plain,
+    /// A comma outside quotes ends a cell.
+    Csv,
+}
+
 pub struct List<R> {
+    rows: Rows,
     reader: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
     line: Vec<u8>,
     pub number: u64,
 }
 
 impl<R: Read> List<R> {
-    pub fn new(input: R) -> Self {
+    pub fn new(input: R, rows: Rows) -> Self {
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-        Self { reader: BufReader::with_capacity(1 << 16, text), line: Vec::new(), number: 0 }
+        Self { rows, reader: BufReader::with_capacity(1 << 16, text), line: Vec::new(), number: 0 }
     }
 
     /// The messages of the next line, until the end. A lone CR parts messages too.
@@ -32,7 +41,7 @@ impl<R: Read> List<R> {
                 self.reader.skip_until(b'\n')?;
                 Some(vec![Cow::Borrowed(&self.line)])
             }
-            _ => Some(self.line.split(|byte| *byte == b'\r').filter_map(message).collect()),
+            _ => Some(self.line.split(|byte| *byte == b'\r').filter_map(|row| message(row, self.rows)).collect()),
         })
     }
 
@@ -43,7 +52,7 @@ impl<R: Read> List<R> {
 }
 
 /// `None` for a comment or a blank row.
-fn message(row: &[u8]) -> Option<Cow<'_, [u8]>> {
+fn message(row: &[u8], rows: Rows) -> Option<Cow<'_, [u8]>> {
     let Ok(text) = str::from_utf8(row) else {
         return (!row.trim_ascii().starts_with(b"#")).then(|| row.trim_ascii().into());
     };
@@ -55,6 +64,13 @@ fn message(row: &[u8]) -> Option<Cow<'_, [u8]>> {
         text = [" #", "\t#"].iter().fold(text, |text, mark| text.split(mark).next().unwrap_or(text)).trim_end();
     }
     let cell = text.trim_end_matches([',', ';']);
+    if rows == Rows::Csv && !text.starts_with('{') {
+        let row =
+            csv::ReaderBuilder::new().has_headers(false).from_reader(cell.as_bytes()).into_records().next()?.ok()?;
+        // With a tab between them, several cells are refused as more than a URL.
+        let cells: Vec<_> = row.iter().map(str::trim).filter(|cell| !cell.is_empty()).collect();
+        return Some(cells.join("\t").into_bytes().into());
+    }
     let quotes = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
     Some(match quotes.iter().find_map(|(open, close)| cell.strip_prefix(*open)?.strip_suffix(*close)) {
         // A spreadsheet doubles the quotes inside a cell.
@@ -70,7 +86,11 @@ mod tests {
     use super::*;
 
     fn read(bytes: &[u8]) -> Vec<String> {
-        let (mut list, mut all) = (List::new(bytes), Vec::new());
+        read_as(bytes, Rows::Plain)
+    }
+
+    fn read_as(bytes: &[u8], rows: Rows) -> Vec<String> {
+        let (mut list, mut all) = (List::new(bytes, rows), Vec::new());
         while let Some(messages) = list.next_line().unwrap() {
             all.extend(messages.iter().map(|message| String::from_utf8_lossy(message).into_owned()));
         }
@@ -80,6 +100,12 @@ mod tests {
     #[test]
     fn a_spreadsheets_cell_of_json_is_unquoted() {
         assert_eq!(read(br##""{""url"": ""a #b""}""##), [r#"{"url": "a #b"}"#]);
+    }
+
+    #[test]
+    fn a_csv_files_other_cells_never_become_part_of_the_url() {
+        let rows = read_as(b"http://a/1,\n,\"http://a/2,3\",,\nhttp://a/4,note", Rows::Csv);
+        assert_eq!(rows, ["http://a/1", "http://a/2,3", "http://a/4\tnote"]);
     }
 
     #[test]

@@ -17,6 +17,7 @@ pub use self::facts::{Next, RunFacts, RunOutcome, StatusFacts};
 pub use self::failures::FailureFacts;
 pub use self::fleet::{Fleet, Member};
 pub use self::overview::{Detail, Overview};
+pub use self::list::Rows;
 pub use self::push::{Pushed, Pusher};
 use crate::config::SpiderConfig;
 use crate::store::{Command, Embedded, Home, Patience, Store};

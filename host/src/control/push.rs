@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Control;
-use super::list::List;
+use super::list::{List, Rows};
 use crate::engine::read_message;
 use crate::store::{Entry, Failure};
 
@@ -24,12 +24,14 @@ pub struct Pusher<'a> {
     control: &'a Control,
     good: Vec<Entry>,
     bad: Vec<(Entry, Failure)>,
+    /// How a list is read.
+    pub rows: Rows,
     pub total: Pushed,
 }
 
 impl<'a> Pusher<'a> {
     pub fn new(control: &'a Control) -> Self {
-        Self { control, good: Vec::new(), bad: Vec::new(), total: Pushed::default() }
+        Self { control, good: Vec::new(), bad: Vec::new(), rows: Rows::Plain, total: Pushed::default() }
     }
 
     /// Adds a message to the next `flush`, and tells why if it is to be set aside.
@@ -45,7 +47,7 @@ impl<'a> Pusher<'a> {
 
     /// Pushes a list as it comes. `on_refusal` hears of each bad line, by its number.
     pub async fn list(&mut self, input: impl Read, on_refusal: impl Fn(u64, &Failure)) -> Result<()> {
-        let mut list = List::new(input);
+        let mut list = List::new(input, self.rows);
         loop {
             let number = list.number + 1;
             let Some(messages) = list.next_line()? else { return self.flush().await };

@@ -69,7 +69,8 @@ fn url(text: &str) -> Result<Url, String> {
 
 /// The request, and its `meta`.
 fn from_json(text: &str) -> Result<(Request, Option<Box<RawValue>>), String> {
-    let Members(members) = serde_json::from_str(text).map_err(|error| format!("it is not a JSON object: {error}"))?;
+    let Members(members) = serde_json::from_str(text)
+        .map_err(|error| format!("it is not a JSON object: {error}. A list has one whole object on each line"))?;
     let (mut target, mut method, mut meta, mut form) =
         (None, None, None, form_urlencoded::Serializer::new(String::new()));
     for (name, json) in members {
@@ -77,7 +78,9 @@ fn from_json(text: &str) -> Result<(Request, Option<Box<RawValue>>), String> {
         match &*name {
             _ if json == "null" => {}
             "url" => target = Some(url(string()?.trim())?),
-            "method" => method = Some(string()?.to_uppercase()).filter(|method| !["", "GET"].contains(&&**method)),
+            "method" => {
+                method = Some(string()?.trim().to_uppercase()).filter(|method| !["", "GET"].contains(&&**method))
+            }
             "meta" => meta = RawValue::from_string(json.to_owned()).ok(),
             _ => {
                 let list = serde_json::from_str::<Vec<&RawValue>>(json);
@@ -86,6 +89,9 @@ fn from_json(text: &str) -> Result<(Request, Option<Box<RawValue>>), String> {
                 }
             }
         }
+    }
+    if let Some(method) = method.as_ref().filter(|name| !name.chars().all(|c| c.is_ascii_uppercase() || c == '-')) {
+        return Err(format!("its `method` is {:?}, and must be a word such as GET or POST", shortened(method, 40)));
     }
     let (mut request, form) = (Request { method, ..Request::get(target.ok_or("it has no `url`")?) }, form.finish());
     // As Scrapy's FormRequest has it: the body of a POST, and with any other method in place of the query.
