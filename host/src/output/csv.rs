@@ -43,6 +43,14 @@ pub fn columns_to_append(content: impl Read, ours: &[String]) -> Result<Vec<Stri
     Ok(theirs)
 }
 
+/// Whether a row that followed would be read as more of the last cell.
+pub fn ends_in_quotes(content: impl Read) -> Result<bool> {
+    let mut reader =
+        csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(content.chain(&b"\nrow"[..]));
+    let last = reader.byte_records().try_fold(None, |_, row| row.map(Some))?;
+    Ok(last.is_some_and(|row| row != vec!["row"]))
+}
+
 pub fn header(columns: &[String], out: &mut Vec<u8>) -> Result<()> {
     let mut writer = writer(out);
     writer.write_record(columns)?;

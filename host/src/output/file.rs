@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::layout::{Layout, Rendered};
-use super::{Output, Written};
+use super::{Output, Written, csv};
 use crate::store::Item;
 
 /// Without it Excel reads a CSV file in the system's legacy charset.
@@ -37,15 +37,24 @@ impl FileOutput {
             self.layout.header(&mut bytes)?;
             self.layout.clone()
         } else {
-            if !items.is_empty() && read_at(file, mark - 1, 1)? != b"\n" {
-                bytes.push(b'\n');
+            if !items.is_empty() {
+                bytes.extend_from_slice(self.line_closer(file, mark)?);
             }
-            let mut start = file;
-            start.rewind()?;
-            self.layout.continuing(start.take(mark))?
+            self.layout.continuing(rewound(file)?)?
         };
         let rendered = layout.render(items, &mut bytes)?;
         Ok((bytes, rendered))
+    }
+
+    /// What ends the last line before `mark`, if someone has cut it short. Our own lines need nothing.
+    fn line_closer(&self, file: &File, mark: u64) -> Result<&'static [u8]> {
+        let end = read_at(file, mark.saturating_sub(2), mark.min(2) as usize)?;
+        let is_foreign_csv = matches!(self.layout, Layout::Csv(..)) && end != b"\r\n";
+        Ok(match end.last() {
+            _ if is_foreign_csv && csv::ends_in_quotes(rewound(file)?.take(mark))? => b"\"\r\n",
+            Some(b'\n') => b"",
+            _ => b"\n",
+        })
     }
 }
 
@@ -98,7 +107,8 @@ impl Output for FileOutput {
         let tail = read_at(&file, mark, bytes.len() + 1)?;
         let common = tail.iter().zip(&bytes).take_while(|(theirs, ours)| theirs == ours).count();
         let written = if common == tail.len() {
-            file.write_all(&bytes[common..])?;
+            // Whoever makes room on a full disk may move the file away, and must not find half a batch in it.
+            file.write_all(&bytes[common..]).inspect_err(|_| drop(file.set_len(length)))?;
             written(items.len(), mark + bytes.len() as u64)
         } else {
             written(ends.partition_point(|end| *end <= common), length)
@@ -110,6 +120,11 @@ impl Output for FileOutput {
         rejected.retain(|(index, _)| *index < written.items);
         Ok(Written { rejected, ..written })
     }
+}
+
+fn rewound(mut file: &File) -> Result<&File> {
+    file.rewind()?;
+    Ok(file)
 }
 
 fn read_at(mut file: &File, offset: u64, most: usize) -> Result<Vec<u8>> {
@@ -171,6 +186,24 @@ mod tests {
         fs::write(&output.path, "{\"title\":\"a\"}\na note").unwrap();
         deliver(&output, &items(&["a", "b"]), Some(0));
         assert_eq!(fs::read_to_string(&output.path).unwrap(), "{\"title\":\"a\"}\na note\n{\"title\":\"b\"}\n");
+    }
+
+    #[test]
+    fn a_csv_file_that_was_cut_or_lengthened_anywhere_gets_whole_rows() {
+        let folder = tempfile::tempdir().unwrap();
+        let output = FileOutput::new(folder.path().join("out"), Layout::Csv(vec!["title".into()], Codes::Plain));
+        let mark = deliver(&output, &items(&["中文", "two\nlines, \"quoted\""]), None);
+        let whole = fs::read(&output.path).unwrap();
+        let cuts = ("\u{feff}title".len()..whole.len()).map(|cut| whole[..cut].to_vec());
+        let insertions = (1..40).map(|more| [&whole[..10], &vec![b'x'; more], &whole[10..]].concat());
+        for edited in cuts.chain(insertions) {
+            fs::write(&output.path, &edited).unwrap();
+            deliver(&output, &items(&["a,b", "c"]), mark);
+            let content = fs::read(&output.path).unwrap();
+            let rows = ::csv::Reader::from_reader(&content[..]).into_byte_records().map(|row| row.unwrap()[0].to_vec());
+            assert!(content.starts_with(&edited), "{}", content.escape_ascii());
+            assert!(rows.collect::<Vec<_>>().ends_with(&["a,b".into(), "c".into()]), "{}", content.escape_ascii());
+        }
     }
 
     #[test]
