@@ -2,6 +2,7 @@
 //! and steer it while a host runs.
 
 mod failures;
+mod health;
 mod lanes;
 mod ledger;
 mod lock;
@@ -23,6 +24,7 @@ use rusqlite::{Connection, TransactionBehavior};
 
 pub use lock::HostLock;
 
+use self::health::{Tally, advise};
 use self::lanes::Lanes;
 use self::ledger::Ledger;
 use self::seen::Mirror;
@@ -41,6 +43,7 @@ struct Database {
     connection: Connection,
     lanes: Lanes,
     mirror: Mirror,
+    tally: Option<Tally>,
 }
 
 impl Embedded {
@@ -49,15 +52,16 @@ impl Embedded {
         let label = format!("the store {}", path.display());
         let connect = || {
             std::fs::create_dir_all(folder)?;
-            Database::new(Connection::open(&path)?)
+            let tally = Tally::beside(&path);
+            Database::new(Connection::open(&path)?, Some(tally))
         };
-        let database = connect().with_context(|| format!("{label} can't be opened"))?;
+        let database = connect().map_err(advise).with_context(|| format!("{label} can't be opened"))?;
         Ok(Self { label, database: Arc::new(Mutex::new(database)) })
     }
 
     /// A store that spills to an unnamed file, and so is gone with the process however that ends.
     pub fn temporary() -> Result<Self> {
-        let database = Database::new(Connection::open("")?)?;
+        let database = Database::new(Connection::open("")?, None)?;
         Ok(Self { label: "the temporary store".to_owned(), database: Arc::new(Mutex::new(database)) })
     }
 
@@ -71,7 +75,7 @@ impl Embedded {
     ) -> Result<T> {
         let database = self.database.clone();
         let done = tokio::task::spawn_blocking(move || work(&mut database.lock())).await?;
-        done.with_context(|| format!("{} failed", self.label))
+        done.map_err(advise).with_context(|| format!("{} failed", self.label))
     }
 
     async fn write<T: Send + 'static>(
@@ -87,7 +91,7 @@ impl Embedded {
 }
 
 impl Database {
-    fn new(mut connection: Connection) -> Result<Self> {
+    fn new(mut connection: Connection, tally: Option<(Tally, i64)>) -> Result<Self> {
         connection.busy_timeout(Duration::from_secs(30))?;
         connection.set_prepared_statement_cache_capacity(64);
         let format =
@@ -95,6 +99,10 @@ impl Database {
         let found = format(&connection)?;
         if found > FORMAT {
             bail!("it has format {found}, and this Silkpen reads up to {FORMAT}. Upgrade Silkpen to use it");
+        }
+        if let Some((tally, noted)) = &tally {
+            let items = || connection.query_one("SELECT items FROM totals", [], |row| row.get(0));
+            tally.check(*noted, if found == 0 { 0 } else { items()? })?;
         }
         // With NORMAL a commit is in the kernel's hands when it returns, which is all that `kill -9` asks for.
         // A checkpoint waits for the disk, so they are spaced 32 MiB apart rather than 4.
@@ -110,7 +118,12 @@ impl Database {
             }
             transaction.commit()?;
         }
-        Ok(Self { connection, lanes: Lanes::default(), mirror: Mirror::default() })
+        Ok(Self {
+            connection,
+            lanes: Lanes::default(),
+            mirror: Mirror::default(),
+            tally: tally.map(|(tally, _)| tally),
+        })
     }
 
     fn transact<T>(&mut self, behavior: TransactionBehavior, work: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
@@ -200,7 +213,14 @@ impl Store for Embedded {
 
     async fn acknowledge(&self, output: &str, cursor: Cursor, rejected: Vec<Failure>) -> Result<()> {
         let output = output.to_owned();
-        self.write(move |ledger| ledger.acknowledge(&output, cursor, &rejected)).await
+        self.with(move |database| {
+            let items = database.transact(TransactionBehavior::Immediate, |ledger| {
+                ledger.acknowledge(&output, cursor, &rejected).map(|()| ledger.totals.items)
+            })?;
+            database.tally.iter().for_each(|tally| tally.note(items));
+            Ok(())
+        })
+        .await
     }
 
     async fn report_output(&self, output: &str, error: String) -> Result<()> {
