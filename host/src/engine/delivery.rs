@@ -156,7 +156,11 @@ impl Courier {
                 // If the store is what failed, its own error ends the run.
                 let _ = self.store.report_output(name, message.clone()).await;
             }
-            None if before.is_some() => log!(self.logs, "info", "output {name} works again"),
+            None if before.is_some() => {
+                log!(self.logs, "info", "output {name} works again");
+                // There may be no run to do this.
+                self.logs.flush();
+            }
             _ => {}
         }
         trouble

@@ -1,5 +1,6 @@
 //! A spider's log files: one for each channel, buffered, and rotated by size between lines.
 
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -12,7 +13,7 @@ use crate::config::Log;
 
 pub const BUILT_IN: [&str; 5] = ["info", "errors", "requests", "responses", "items"];
 
-/// How many channels a spider may add. It bounds the spider's open files and its share of the disk.
+/// How many channels a spider may add. It bounds the spider's share of the disk.
 const CUSTOM: usize = 32;
 
 pub struct Channels {
@@ -26,7 +27,6 @@ pub struct Channels {
 #[derive(Default)]
 struct Channel {
     lines: Vec<u8>,
-    file: Option<FileRotate<AppendCount>>,
     /// Whether the last write failed, so that the operator is told once and not for every line.
     failing: bool,
 }
@@ -71,15 +71,19 @@ impl Drop for Channels {
 impl Channel {
     fn flush(&mut self, folder: &Path, name: &str, max_size: usize, keep: usize) {
         let path = folder.join(format!("{name}.log"));
-        let mut write = || -> io::Result<()> {
-            // FileRotate panics without its folder, and drops lines silently when it can't open its file.
-            if self.file.is_none() || !path.exists() {
-                std::fs::create_dir_all(folder)?;
-                std::fs::File::options().create(true).append(true).open(&path)?;
-                let limit = ContentLimit::BytesSurpassed(max_size);
-                self.file = Some(FileRotate::new(&path, AppendCount::new(keep), limit, Compression::None, None));
+        // Opened for each write, so that logs hold no open files, and any of them may be moved or deleted.
+        let write = || -> io::Result<()> {
+            match path.metadata() {
+                Err(_) => fs::create_dir_all(folder)?,
+                Ok(meta) if meta.len() > max_size as u64 => {
+                    // FileRotate panics if it can't list the folder while it has the file open.
+                    drop((File::open(&path)?, fs::read_dir(folder)?));
+                    FileRotate::new(&path, AppendCount::new(keep), ContentLimit::None, Compression::None, None)
+                        .rotate()?;
+                }
+                Ok(_) => {}
             }
-            self.file.as_mut().map_or(Ok(()), |file| file.write_all(&self.lines))
+            File::options().create(true).append(true).open(&path)?.write_all(&self.lines)
         };
         let written = write();
         if let Err(error) = &written

@@ -1,6 +1,7 @@
 //! The wasmtime engine that all spiders share, and the code that it has compiled.
 
 use std::collections::HashMap;
+use std::fs;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
@@ -10,6 +11,7 @@ use bytesize::ByteSize;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use walkdir::{DirEntry, WalkDir};
 use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Cache, CacheConfig, Config, Enabled, Engine, PoolingAllocationConfig};
 use xxhash_rust::xxh3::xxh3_128;
@@ -37,6 +39,9 @@ const LARGE: usize = 4 << 20;
 
 /// The cache keeps about 12 MB for each build of a Python or JavaScript spider, and drops the least recently used.
 const CACHE_SIZE: u64 = 4 << 30;
+
+/// Longer than a write to the cache takes.
+const CACHE_WRITE: Duration = Duration::from_secs(10);
 
 pub struct Sandbox {
     linker: Linker<Tenant>,
@@ -179,9 +184,18 @@ fn config(pooled: bool, cache: &Option<Cache>) -> Config {
 
 /// Without a cache folder, spiders are compiled at each start.
 fn cache() -> Option<Cache> {
+    let folder = dirs::cache_dir()?.join("silkpen").join("compiled");
+    // A write that a full disk or a kill cut short leaves a file that keeps wasmtime from caching that code again.
+    let is_leftover = |entry: &DirEntry| {
+        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        entry.file_name().to_string_lossy().contains(".wip-atomic-write") && age().is_some_and(|age| age > CACHE_WRITE)
+    };
+    WalkDir::new(&folder)
+        .into_iter()
+        .flatten()
+        .filter(is_leftover)
+        .for_each(|entry| drop(fs::remove_file(entry.path())));
     let mut config = CacheConfig::new();
-    config
-        .with_directory(dirs::cache_dir()?.join("silkpen").join("compiled"))
-        .with_files_total_size_soft_limit(CACHE_SIZE);
+    config.with_directory(folder).with_files_total_size_soft_limit(CACHE_SIZE);
     Cache::new(config).ok()
 }
