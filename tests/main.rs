@@ -10,6 +10,7 @@ mod budgets;
 mod crawling;
 mod durability;
 mod examples;
+mod faults;
 mod feeding;
 mod files;
 mod incremental;

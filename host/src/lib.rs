@@ -10,6 +10,7 @@ mod document;
 mod engine;
 mod fetch;
 mod json_string;
+mod machine;
 mod memory;
 mod observe;
 mod output;

@@ -33,7 +33,7 @@ pub enum Reason {
     PrivateAddress,
     Banned,
     SessionExpired,
-    /// Its session is logging in, or the store is out of reach.
+    /// Its session is logging in, the store is out of reach, or no file can be opened.
     NotNow,
     OutOfScope,
     Callback,

@@ -17,10 +17,11 @@ use super::watch::Wish;
 use super::{Outcome, complaint};
 use crate::config::{Secrets, SpiderConfig, Usage};
 use crate::engine::{Checked, Ending, Idleness, Mode, Spider};
+use crate::machine::{Machine, Share};
 use crate::observe::{Logs, log, printable};
 use crate::store::Patience;
 
-/// How long a host that stays up waits before it starts a spider again whose store or output has failed.
+/// How long a host that stays up waits to start a spider again that has failed, unless its config is at fault.
 const RESTART: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
@@ -30,6 +31,8 @@ pub struct Keeper {
     /// Hears the name if the spider fails before it has ever started.
     stillborn: Option<mpsc::UnboundedSender<String>>,
     secrets: Secrets,
+    /// Its room within the machine's limits.
+    room: Option<Arc<Share>>,
 }
 
 struct Working {
@@ -40,22 +43,28 @@ struct Working {
 
 impl Keeper {
     pub fn new(supervisor: Arc<Supervisor>, name: String, stillborn: mpsc::UnboundedSender<String>) -> Self {
-        Self { supervisor, name, stillborn: Some(stillborn), secrets: Secrets::default() }
+        Self { supervisor, name, stillborn: Some(stillborn), secrets: Secrets::default(), room: None }
     }
 
     pub async fn keep(mut self, mut wishes: watch::Receiver<Wish>) -> Outcome {
         let (stop, is_once) = (self.supervisor.stop.clone(), self.supervisor.mode == Mode::Once);
         let (mut working, mut last_good) = (None::<Working>, None);
         let mut wish = wishes.borrow_and_update().clone();
+        // Why the last start failed, which isn't said again while that stays so.
+        let mut obstacle = None;
         // A signal is the normal end of a host that stays up.
         let mut outcome = if is_once { Outcome::Failure } else { Outcome::Success };
         loop {
             match stop.run_until_cancelled(self.fulfil(&wish, &mut working, &mut last_good)).await {
                 None => {}
-                Some(Ok(())) => outcome = Outcome::Success,
+                Some(Ok(())) => (outcome, obstacle) = (Outcome::Success, None),
                 Some(Err(error)) => {
                     outcome = Outcome::of_error(&error);
-                    self.complain(&error, working.as_ref().map(|working| &*working.spider));
+                    let why = format!("{error:#}");
+                    if obstacle.replace(why.clone()) != Some(why) {
+                        self.complain(&error, working.as_ref().map(|working| &*working.spider));
+                    }
+                    self.room.take_if(|_| working.is_none());
                     self.stillborn.take().map(|stillborn| stillborn.send(self.name.clone()));
                 }
             }
@@ -64,13 +73,16 @@ impl Keeper {
             }
             wish = loop {
                 tokio::select! {
-                    Ok(()) = wishes.changed() => break wishes.borrow_and_update().clone(),
+                    Ok(()) = wishes.changed() => {
+                        obstacle = None;
+                        break wishes.borrow_and_update().clone();
+                    }
                     Some(ended) = Self::outcome_of(&mut working) => {
                         outcome = ended;
                         last_good.take_if(|_| ended == Outcome::Success);
                     }
-                    () = tokio::time::sleep(RESTART), if working.is_none() && last_good.is_some() => {
-                        break last_good.clone().map_or(Wish::Gone, Wish::Run);
+                    () = tokio::time::sleep(RESTART), if working.is_none() && (last_good.is_some() || outcome == Outcome::Failure) => {
+                        break last_good.clone().map_or(wish, Wish::Run);
                     }
                     () = stop.cancelled() => return Self::outcome_of(&mut working).await.unwrap_or(outcome),
                 }
@@ -107,6 +119,7 @@ impl Keeper {
         Self::outcome_of(working).await;
         let Some(checked) = checked else {
             self.supervisor.fleet.remove(&self.name);
+            self.room = None;
             if last_good.take().is_some() {
                 self.say("it was removed, and has stopped. Its queue is kept");
             }
@@ -129,6 +142,15 @@ impl Keeper {
         self.secrets = config.secrets.clone();
         let member = self.supervisor.fleet.member(&self.name);
         member.configure(config, true);
+        if self.room.is_none() {
+            self.room = Some(Arc::new(match Machine::get().try_spider() {
+                Err(why) if self.supervisor.mode == Mode::Once => {
+                    self.say(&format!("it waits for another spider to finish: {why}"));
+                    Machine::get().spider().await
+                }
+                room => room?,
+            }));
+        }
         let open =
             |folder: &PathBuf| Logs::open(folder.join(&self.name), &config.log, &config.secrets, member.recent.clone());
         let logs = self.supervisor.logs.as_ref().map_or_else(Logs::none, open);

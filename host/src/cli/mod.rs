@@ -26,8 +26,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::config::{Override, Secrets, Usage};
+use crate::machine::Machine;
 use crate::observe::printable;
 
 /// A web crawler whose spiders are sandboxed WebAssembly components
@@ -148,8 +150,8 @@ fn dispatch(command: Command) -> Result<ExitCode> {
 }
 
 fn block_on(command: impl Future<Output = Result<Outcome>>) -> Result<ExitCode> {
-    // Each request in flight is an open file, and the usual soft limit is 1,024.
-    let _ = rlimit::increase_nofile_limit(u64::MAX);
+    // It raises the limit of open files, and must come before the first thread.
+    Machine::get();
     // Most of a page's time goes to its callback, which has threads of its own.
     let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
     let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -157,7 +159,11 @@ fn block_on(command: impl Future<Output = Result<Outcome>>) -> Result<ExitCode> 
         .thread_keep_alive(std::time::Duration::from_millis(500))
         .enable_all()
         .build()?;
-    let outcome = runtime.block_on(command);
+    let outcome = runtime.block_on(async {
+        // With a handler, a write past `ulimit -f` fails as on a full disk, and doesn't kill the process.
+        let _handler = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
+        command.await
+    });
     // A thread that is stuck on a name lookup or a full pipe must not hold up the exit.
     std::mem::forget(runtime);
     outcome.map(ExitCode::from)

@@ -16,6 +16,7 @@ use super::{Outcome, complaint};
 use crate::config::{Destination, Secrets};
 use crate::control::Fleet;
 use crate::engine::{Host, Mode};
+use crate::machine::ignores;
 use crate::store::HostLock;
 
 /// What all of a host's keepers share.
@@ -114,10 +115,12 @@ fn stop_on_signal(board: &Board) -> Result<CancellationToken> {
     use tokio::signal::unix::{SignalKind, signal};
 
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let hangup = (!ignores(libc::SIGHUP)).then(|| signal(SignalKind::hangup())).transpose()?;
     let stop = CancellationToken::new();
     let (board, token) = (board.clone(), stop.clone());
     tokio::spawn(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        let hangup = async { hangup?.recv().await };
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, Some(()) = hangup => {} }
         token.cancel();
         board.say("stopping; Ctrl-C again stops at once");
         interrupt.recv().await;

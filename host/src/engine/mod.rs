@@ -217,7 +217,7 @@ impl Spider {
     pub async fn run(self: &Arc<Self>, opened: Opened, stop: &CancellationToken) -> Result<Report> {
         log!(self.logs, "info", "run {} {}", opened.id, if opened.resumed { "resumed" } else { "began" });
         self.fetcher.sessions.begin_run(opened.id);
-        let (began, run) = (Instant::now(), Run::new(self.clone(), opened));
+        let (began, run) = (Instant::now(), Run::new(self.clone(), opened)?);
         let report = async {
             let ending = self.see_through(&run, stop).await?;
             let (runs, outputs) = (self.store.runs(RUNS_COMPARED).await?, self.store.status().await?.outputs);

@@ -68,11 +68,11 @@ pub enum Halt {
 }
 
 impl Run {
-    pub fn new(spider: Arc<Spider>, opened: Opened) -> Arc<Self> {
-        Arc::new(Self {
+    pub fn new(spider: Arc<Spider>, opened: Opened) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
             opened,
             frontier: Frontier::default(),
-            workers: Workers::new(),
+            workers: Workers::new()?,
             finished: Batch::default(),
             uncommitted: Pool::new(UNCOMMITTED),
             unsettled: Mutex::default(),
@@ -85,7 +85,7 @@ impl Run {
                 | u128::from(getrandom::u64().unwrap_or_else(|_| fastrand::u64(..))) << 15,
             labelled: AtomicU64::new(0),
             spider,
-        })
+        }))
     }
 
     pub fn label(&self) -> Label {

@@ -29,7 +29,10 @@ impl Job {
         let source = run.spider.config.source.as_ref().filter(|_| problem.reason == Reason::Source);
         let retries = source.map_or(run.spider.config.fetch.retries, |source| source.retries);
         match problem.reason.fate() {
-            Fate::Postpone => self.requeue(End::Postponed, self.task.attempts, Some(POSTPONEMENT), Harvest::default()),
+            Fate::Postpone => {
+                *run.spider.retrying.lock() = Some((Instant::now() + POSTPONEMENT * 2, format!("soon: {problem}")));
+                self.requeue(End::Postponed, self.task.attempts, Some(POSTPONEMENT), Harvest::default());
+            }
             Fate::Retry if attempts <= retries => {
                 let backoff = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(attempts - 1)).min(LONGEST_BACKOFF);
                 // The jitter keeps requests that failed together from coming back together.

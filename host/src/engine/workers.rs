@@ -9,8 +9,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use anyhow::{Context, Result};
 use tokio::runtime::Handle;
 
+use crate::machine::{Machine, Share};
 use crate::sandbox::THREAD_STACK;
 
 type Job = Box<dyn FnOnce() + Send>;
@@ -25,40 +27,40 @@ pub struct Workers {
 }
 
 impl Workers {
-    pub fn new() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        Self {
+    /// Starts the first thread, so that no job is ever left without one.
+    pub fn new() -> Result<Self> {
+        let workers = Self {
             jobs: flume::unbounded(),
             unfinished: Arc::default(),
-            threads: AtomicUsize::new(0),
-            cores,
+            threads: AtomicUsize::new(1),
+            cores: std::thread::available_parallelism().map_or(1, NonZero::get),
             runtime: Handle::current(),
-        }
+        };
+        workers.add_thread(None).context("no thread can be started for it; see to `ulimit -u` and `ulimit -v`")?;
+        Ok(workers)
     }
 
     pub fn spawn(&self, job: impl FnOnce() + Send + 'static) {
         let needed = (self.unfinished.fetch_add(1, Ordering::Relaxed) + 1).min(self.cores);
-        if self
-            .threads
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |threads| (threads < needed).then_some(threads + 1))
-            .is_ok()
+        let one_more = |threads| (threads < needed).then_some(threads + 1);
+        if self.threads.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).is_ok()
+            && Machine::get().try_thread().is_none_or(|share| self.add_thread(Some(share)).is_err())
         {
-            let (jobs, unfinished) = (self.jobs.1.clone(), self.unfinished.clone());
-            let work = move || {
-                for job in jobs {
-                    let _ = catch_unwind(AssertUnwindSafe(job));
-                    unfinished.fetch_sub(1, Ordering::Release);
-                }
-            };
-            if std::thread::Builder::new().name("spider".into()).stack_size(THREAD_STACK).spawn(work).is_err() {
-                // With no thread to run it, dropping the job fails its page.
-                if self.threads.fetch_sub(1, Ordering::Relaxed) == 1 {
-                    self.unfinished.fetch_sub(1, Ordering::Release);
-                    return;
-                }
-            }
+            self.threads.fetch_sub(1, Ordering::Relaxed);
         }
         let _ = self.jobs.0.send(Box::new(job));
+    }
+
+    fn add_thread(&self, share: Option<Share>) -> std::io::Result<()> {
+        let (jobs, unfinished) = (self.jobs.1.clone(), self.unfinished.clone());
+        let work = move || {
+            let _share = share;
+            for job in jobs {
+                let _ = catch_unwind(AssertUnwindSafe(job));
+                unfinished.fetch_sub(1, Ordering::Release);
+            }
+        };
+        std::thread::Builder::new().name("spider".into()).stack_size(THREAD_STACK).spawn(work).map(drop)
     }
 
     /// Waits on a worker's thread.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
+use super::errors::shortage;
 use super::scope::is_within;
 use crate::config::{PrivateRule, SpiderConfig};
 use crate::problem::{Problem, Reason};
@@ -57,8 +58,10 @@ impl Resolve for AddressRule {
         Box::pin(async move {
             let name = name.as_str();
             let found = tokio::net::lookup_host((name, 0)).await;
-            let found =
-                found.map_err(|error| Problem::new(Reason::Dns, format!("{name} can't be resolved: {error}")))?;
+            let found = found.map_err(|error| {
+                shortage(&error)
+                    .unwrap_or_else(|| Problem::new(Reason::Dns, format!("{name} can't be resolved: {error}")))
+            })?;
             // `check` has judged localhost, with its port.
             let (usable, refused): (Vec<_>, Vec<_>) =
                 found.partition(|found| name == "localhost" || rule.permits(name, found.ip()));

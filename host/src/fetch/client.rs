@@ -4,14 +4,18 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
+use reqwest::ClientBuilder;
 use reqwest::redirect::Policy;
-use reqwest::{Client, ClientBuilder};
 use rustls::{ClientConfig, RootCertStore};
 
 use super::address::AddressRule;
 use super::politeness::Budgets;
 use super::proxy::Pools;
+use super::sockets::Socket;
 use crate::config::ProxyUrl;
+
+/// How long a connection is kept for another request.
+pub const IDLE: Duration = Duration::from_secs(15);
 
 /// What all of a host's spiders share.
 #[derive(Default)]
@@ -41,6 +45,22 @@ impl Network {
     }
 }
 
+#[derive(Clone)]
+pub struct Client {
+    keeping: reqwest::Client,
+    closing: reqwest::Client,
+}
+
+impl Client {
+    fn new(builder: impl Fn() -> ClientBuilder) -> reqwest::Result<Self> {
+        Ok(Self { keeping: builder().build()?, closing: builder().pool_max_idle_per_host(0).build()? })
+    }
+
+    pub fn on(&self, socket: &Socket) -> &reqwest::Client {
+        if socket.is_kept() { &self.keeping } else { &self.closing }
+    }
+}
+
 /// Makes one spider's clients, which share its TLS settings.
 pub struct Clients {
     tls: ClientConfig,
@@ -48,16 +68,17 @@ pub struct Clients {
 
 impl Clients {
     pub fn direct(&self, addresses: AddressRule) -> reqwest::Result<Client> {
-        self.builder().dns_resolver(addresses).build()
+        Client::new(|| self.builder().dns_resolver(addresses.clone()))
     }
 
     /// The only name that this client resolves is the proxy's, to which the address rule doesn't apply.
     pub fn through(&self, proxy: &ProxyUrl) -> reqwest::Result<Client> {
-        self.builder().proxy(reqwest::Proxy::all(proxy.with_credentials())?).build()
+        let proxy = reqwest::Proxy::all(proxy.with_credentials())?;
+        Client::new(|| self.builder().proxy(proxy.clone()))
     }
 
     fn builder(&self) -> ClientBuilder {
-        Client::builder()
+        reqwest::Client::builder()
             .tls_backend_preconfigured(self.tls.clone())
             .redirect(Policy::none())
             .no_proxy()
@@ -67,6 +88,6 @@ impl Clients {
             .http1_ignore_invalid_headers_in_responses(true)
             .http1_max_headers(1024)
             .http2_max_header_list_size(256 << 10)
-            .pool_idle_timeout(Duration::from_secs(15))
+            .pool_idle_timeout(IDLE)
     }
 }

@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::io;
 
+use crate::machine::is_out_of_files;
 use crate::problem::{Problem, Reason};
 
 pub fn explain(error: &reqwest::Error) -> Problem {
@@ -10,6 +11,9 @@ pub fn explain(error: &reqwest::Error) -> Problem {
     loop {
         if let Some(problem) = cause.downcast_ref::<Problem>() {
             return problem.clone();
+        }
+        if let Some(problem) = cause.downcast_ref().and_then(shortage) {
+            return problem;
         }
         if let Some(tls) = cause.downcast_ref::<rustls::Error>() {
             let advice = match tls {
@@ -28,6 +32,11 @@ pub fn explain(error: &reqwest::Error) -> Problem {
             None => return Problem::new(Reason::BrokenResponse, format!("the response is cut or malformed: {cause}")),
         }
     }
+}
+
+/// What this machine lacks is no fault of the site or the proxy, and costs the request none of its retries.
+pub fn shortage(error: &io::Error) -> Option<Problem> {
+    is_out_of_files(error).then(|| Problem::new(Reason::NotNow, format!("{error}. Raise `ulimit -n`")))
 }
 
 pub fn is_unexpected_end(error: &reqwest::Error) -> bool {

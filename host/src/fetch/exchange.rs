@@ -19,6 +19,7 @@ use super::politeness::{Politeness, Turn};
 use super::proxy::Journey;
 use super::response::{Answer, Response, outline};
 use super::retry_after::retry_after;
+use super::sockets::Endpoint;
 use crate::config::{BudgetScope, SpiderConfig};
 use crate::memory::Pool;
 use crate::observe::{Logs, log};
@@ -101,7 +102,7 @@ impl Exchange {
         }
     }
 
-    /// The outer error is the spider's hook's, after which nothing was sent.
+    /// After the outer error, the spider's hook's or this machine's, nothing was sent.
     async fn send_by(
         &self,
         way: Way<'_>,
@@ -163,7 +164,10 @@ impl Exchange {
             let _place = turn.leave();
             response.unhandled.insert(self.unhandled.hold()).grow(response.body.len().min(USUAL_BODY)).await;
         }
-        Ok(answer)
+        match answer {
+            Err(problem) if problem.reason == Reason::NotNow => Err(problem),
+            answer => Ok(answer),
+        }
     }
 
     /// Notes that the spider took this response for a ban page.
@@ -188,7 +192,8 @@ impl Exchange {
             if is_held() && tokio::time::timeout(LOGIN_WAIT, hop.session.opened()).await.is_err() {
                 return Err(Problem::new(Reason::NotNow, "its session is logging in"));
             }
-            let turn = self.politeness.turn(&self.budget(&hop.url, proxy), crawl_delay, hop.is_spaced).await;
+            let (budget, endpoint) = (self.budget(&hop.url, proxy), Endpoint::new(&hop.url, proxy));
+            let turn = self.politeness.turn(&budget, endpoint, crawl_delay, hop.is_spaced).await;
             if !is_held() {
                 return Ok(turn);
             }
@@ -206,7 +211,8 @@ impl Exchange {
         seen_status: &mut Option<u64>,
     ) -> Result<Answer, Problem> {
         let (began, epoch) = (Instant::now(), *hop.epoch.get_or_init(|| hop.session.epoch()));
-        let mut request = way.client().request(sent.method.clone(), sent.url.clone()).headers(self.headers.of(sent));
+        let mut request =
+            way.client().on(&turn.socket).request(sent.method.clone(), sent.url.clone()).headers(self.headers.of(sent));
         if let Some(body) = &sent.body {
             request = request.body(body.clone());
         }

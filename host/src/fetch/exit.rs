@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use reqwest::{Client, RequestBuilder, Response};
+use reqwest::{RequestBuilder, Response};
 
 use super::address::AddressRule;
-use super::client::Network;
+use super::client::{Client, Network};
 use super::errors;
 use super::proxy::{Journey, Proxies, Route};
 use crate::config::SpiderConfig;

@@ -21,6 +21,7 @@ mod robots;
 mod scope;
 mod session;
 mod shared_budget;
+mod sockets;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -226,6 +227,7 @@ impl Fetcher {
                     {
                         return Err(problem);
                     }
+                    (_, Fate::Postpone) => return Err(problem),
                     (_, Fate::Retry) => {
                         let message = format!("robots.txt can't be read, which forbids the site for now: {problem}");
                         return Err(Problem { reason: Reason::RobotsUnavailable, message, ..problem });

@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::pace::{Pace, Signal};
 use super::registry::Registry;
 use super::shared_budget::{Figures, SharedBudgets, Slot};
+use super::sockets::{Endpoint, Socket, Sockets};
 use crate::config::{RedisHome, SpiderConfig};
 
 /// A request that waits longer than this for other nodes lets another host's have its share of the concurrency.
@@ -51,6 +52,7 @@ pub struct Politeness {
     shared: Option<Arc<SharedBudgets>>,
     lanes: Registry<Lane>,
     concurrency: Arc<Semaphore>,
+    sockets: Arc<Sockets>,
     per_host: usize,
     delay: Duration,
 }
@@ -69,6 +71,8 @@ pub struct Turn {
     lane: Arc<Lane>,
     began: Instant,
     figures: Figures,
+    endpoint: Endpoint,
+    pub socket: Socket,
     shared_slot: Option<Slot>,
     concurrency: Option<OwnedSemaphorePermit>,
     lane_slot: Option<OwnedSemaphorePermit>,
@@ -87,6 +91,7 @@ impl Politeness {
             shared,
             lanes: Registry::new(1024, |_| true),
             concurrency,
+            sockets: Sockets::new(),
             per_host: config.per_host,
             delay: config.delay,
         }
@@ -94,7 +99,7 @@ impl Politeness {
 
     /// Waits for a turn at `host`, whose robots.txt asks for `crawl_delay`. Unless it `is_spaced`, the next turn may
     /// follow it at once.
-    pub async fn turn(&self, host: &str, crawl_delay: Duration, is_spaced: bool) -> Turn {
+    pub async fn turn(&self, host: &str, endpoint: Endpoint, crawl_delay: Duration, is_spaced: bool) -> Turn {
         let delay = if is_spaced { self.delay.max(crawl_delay) } else { Duration::ZERO };
         let lane = self.lanes.get(host, || Lane {
             budget: self.budget(host),
@@ -110,11 +115,20 @@ impl Politeness {
             sleep_until(due).await;
         }
         let permit = acquire(&self.concurrency).await;
+        let socket = self.sockets.take(endpoint).await;
         let began = budget.claim(self.per_host, delay, crawl_delay).await;
         drop(first);
         let figures = Figures { per_host: self.per_host, delay, crawl_delay };
-        let mut turn =
-            Turn { lane, began, figures, shared_slot: None, concurrency: Some(permit), lane_slot: Some(slot) };
+        let mut turn = Turn {
+            lane,
+            began,
+            figures,
+            endpoint,
+            socket,
+            shared_slot: None,
+            concurrency: Some(permit),
+            lane_slot: Some(slot),
+        };
         self.confirm(&mut turn).await;
         turn
     }
@@ -128,9 +142,10 @@ impl Politeness {
             let slot = match timeout(BRIEF_WAIT, &mut claim).await {
                 Ok(slot) => slot,
                 Err(_) => {
-                    turn.concurrency = None;
+                    (turn.concurrency, turn.socket) = (None, Socket::default());
                     let slot = claim.await;
                     turn.concurrency = Some(acquire(&self.concurrency).await);
+                    turn.socket = self.sockets.take(turn.endpoint).await;
                     slot
                 }
             };

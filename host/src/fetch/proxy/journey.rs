@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use reqwest::RequestBuilder;
 use reqwest::header::{CONNECTION, HeaderValue};
-use reqwest::{Client, RequestBuilder};
 use tokio::time::{Instant, sleep};
 
 use super::Proxies;
@@ -13,6 +13,7 @@ use super::health::{FIRST_BAN, LONGEST_DOWN, LONGEST_REST, State};
 use super::probe::{BAD_LOGIN, Pulse, probe};
 use super::roster::{Choice, Need, Proxy};
 use crate::config::ProxyProtocol;
+use crate::fetch::client::Client;
 use crate::fetch::errors;
 use crate::fetch::hop::{Hop, host_and_port};
 use crate::fetch::session::Session;

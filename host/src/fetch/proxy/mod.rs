@@ -22,10 +22,11 @@ use self::health::{FIRST_BAN, LONGEST_DOWN, State};
 use self::pool::{Feed, Listed, Listing};
 use self::probe::{Pulse, probe};
 use self::roster::{Choice, Need, Proxy, Roster};
-use super::client::Clients;
+use super::client::{Client, Clients};
 use super::registry::Registry;
 use super::session::Session;
 use crate::config::{ProxySource, Proxying};
+use crate::machine::Machine;
 use crate::observe::{Logs, log};
 
 /// How many proxies keep a client, and with it their open connections, while no request is using them.
@@ -39,7 +40,7 @@ pub struct Proxies {
     feed: Arc<Feed>,
     roster: Mutex<Roster>,
     builder: Clients,
-    clients: Registry<reqwest::Result<reqwest::Client>>,
+    clients: Registry<reqwest::Result<Client>>,
     /// Of the requests that wait to reach one host, only the first keeps looking.
     lines: Registry<tokio::sync::Mutex<()>>,
     probed: Notify,
@@ -146,6 +147,7 @@ impl Proxies {
 
     /// A proxy gets requests only once it has answered a probe, so a dead one takes none of a host's turns.
     async fn admit(self: Arc<Self>, proxy: Arc<Proxy>) {
+        let _socket = Machine::get().socket().await;
         match probe(&proxy.listed.url, self.patience).await {
             Pulse::Dead(why) => self.rest(&proxy, LONGEST_DOWN, &why),
             pulse => {

@@ -61,9 +61,10 @@ impl Tally {
     pub fn check(&self, noted: i64, items: i64) -> Result<()> {
         ensure!(
             items >= noted,
-            "it has had {}, and now knows of {items}: it was emptied or replaced, or its -wal file is missing or stale. \
+            "it has had {}, and now knows of {}: it was emptied or replaced, or its -wal file is missing or stale. \
              Put back the right files, or delete {} to go on from here and send items again",
             counted(noted, "item"),
+            counted(items, "item"),
             self.path.display()
         );
         Ok(())
