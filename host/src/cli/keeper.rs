@@ -33,6 +33,8 @@ pub struct Keeper {
     secrets: Secrets,
     /// Its room within the machine's limits.
     room: Option<Arc<Share>>,
+    /// Why the last start failed, which isn't said again at each try.
+    said: Option<String>,
 }
 
 struct Working {
@@ -43,27 +45,22 @@ struct Working {
 
 impl Keeper {
     pub fn new(supervisor: Arc<Supervisor>, name: String, stillborn: mpsc::UnboundedSender<String>) -> Self {
-        Self { supervisor, name, stillborn: Some(stillborn), secrets: Secrets::default(), room: None }
+        Self { supervisor, name, stillborn: Some(stillborn), secrets: Secrets::default(), room: None, said: None }
     }
 
     pub async fn keep(mut self, mut wishes: watch::Receiver<Wish>) -> Outcome {
         let (stop, is_once) = (self.supervisor.stop.clone(), self.supervisor.mode == Mode::Once);
         let (mut working, mut last_good) = (None::<Working>, None);
         let mut wish = wishes.borrow_and_update().clone();
-        // Why the last start failed, which isn't said again while that stays so.
-        let mut obstacle = None;
         // A signal is the normal end of a host that stays up.
         let mut outcome = if is_once { Outcome::Failure } else { Outcome::Success };
         loop {
             match stop.run_until_cancelled(self.fulfil(&wish, &mut working, &mut last_good)).await {
                 None => {}
-                Some(Ok(())) => (outcome, obstacle) = (Outcome::Success, None),
+                Some(Ok(())) => outcome = Outcome::Success,
                 Some(Err(error)) => {
                     outcome = Outcome::of_error(&error);
-                    let why = format!("{error:#}");
-                    if obstacle.replace(why.clone()) != Some(why) {
-                        self.complain(&error, working.as_ref().map(|working| &*working.spider));
-                    }
+                    self.complain(&error, working.as_ref().map(|working| &*working.spider));
                     self.room.take_if(|_| working.is_none());
                     self.stillborn.take().map(|stillborn| stillborn.send(self.name.clone()));
                 }
@@ -74,7 +71,7 @@ impl Keeper {
             wish = loop {
                 tokio::select! {
                     Ok(()) = wishes.changed() => {
-                        obstacle = None;
+                        self.said = None;
                         break wishes.borrow_and_update().clone();
                     }
                     Some(ended) = Self::outcome_of(&mut working) => {
@@ -133,7 +130,7 @@ impl Keeper {
             self.say(if old.is_some() { "reloaded" } else { "loaded" });
         }
         let stop = self.supervisor.stop.child_token();
-        *last_good = Some(config);
+        (*last_good, self.said) = (Some(config), None);
         *working = Some(Working { task: tokio::spawn(self.clone().work(spider.clone(), stop.clone())), spider, stop });
         Ok(())
     }
@@ -174,7 +171,7 @@ impl Keeper {
         self.supervisor.board.mind(&self.name, &*store, start).await
     }
 
-    async fn work(self, spider: Arc<Spider>, stop: CancellationToken) -> Outcome {
+    async fn work(mut self, spider: Arc<Spider>, stop: CancellationToken) -> Outcome {
         self.run_after_run(&spider, &stop).await.unwrap_or_else(|error| {
             self.complain(&error, None);
             Outcome::of_error(&error)
@@ -221,7 +218,7 @@ impl Keeper {
         self.supervisor.board.say(&format!("{}: {}", self.name, printable(&self.secrets.hide(line))));
     }
 
-    fn complain(&self, error: &anyhow::Error, goes_on: Option<&Spider>) {
+    fn complain(&mut self, error: &anyhow::Error, goes_on: Option<&Spider>) {
         let mut text = complaint(Some(&self.name), error, &self.secrets);
         if let Some(spider) = goes_on {
             log!(spider.logs, "errors", "a change was refused: {}", self.secrets.hide(&format!("{error:#}")));
@@ -229,6 +226,8 @@ impl Keeper {
         }
         let trouble = text.strip_prefix(&format!("error: {}: ", self.name)).unwrap_or(&text);
         self.supervisor.fleet.member(&self.name).complain(trouble.to_owned());
-        self.supervisor.board.say(&text);
+        if self.said.replace(text.clone()).as_ref() != Some(&text) {
+            self.supervisor.board.say(&text);
+        }
     }
 }
