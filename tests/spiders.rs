@@ -113,7 +113,7 @@ fn secrets_are_sent_but_never_shown() {
 #[test]
 fn source_that_was_edited_after_the_build_is_pointed_out() {
     let (site, project) = (Site::tree(1), Project::new());
-    project.write("plugins/probe/src/lib.rs", "").spider("s", "probe", &site.url, "settings.label = ''");
+    project.write("plugins/probe/Cargo.toml", "").spider("s", "probe", &site.url, "settings.label = ''");
     assert!(!project.run(&["run", "--once"]).stderr.contains("warning"));
     project
         .write("plugins/probe/src/deep/more.rs", "")
