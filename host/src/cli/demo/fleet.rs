@@ -21,18 +21,15 @@ const SPIDERS: [(&str, &str, &str); 6] = [
     ("on-demand", "", "scope.max_depth = 1"),
     // It takes the fabrics' names for links, and the site has no such pages.
     ("redesigned-shop", "", "schedule.every = '8s'\nsettings.follow = ['a.next', '.fabric h2 a::text']"),
-    // Its database can't be opened.
-    (
-        "warehouse-sync",
-        "",
-        "schedule.every = '15s'\noutput = [{ sql = 'sqlite://silkpen.toml/items.db', table = 'items' }]",
-    ),
+    // Its database is damaged.
+    ("warehouse-sync", "", "schedule.every = '15s'\noutput = [{ sql = 'sqlite://warehouse.db', table = 'items' }]"),
 ];
 
 pub fn project(url: &str) -> Result<TempDir> {
     let folder = tempfile::Builder::new().prefix("silkpen-demo").tempdir()?;
     fs::create_dir(folder.path().join("plugins"))?;
     fs::write(folder.path().join("silkpen.toml"), SHARED)?;
+    fs::write(folder.path().join("warehouse.db"), "damaged")?;
     for (name, path, rest) in SPIDERS {
         let fields = if rest.contains("settings.fields") { "" } else { FABRIC };
         let config = format!("start_urls = ['{url}{path}']\n{fields}\n{rest}\n");
