@@ -16,9 +16,7 @@ impl Api {
         let mut command = project.command(&[&["run", "--listen", "127.0.0.1:0"], arguments].concat());
         command.envs(environment.iter().copied());
         let host = Running::new(command);
-        let url = || host.stderr().lines().find_map(|line| line.strip_prefix("dashboard: ").map(str::to_owned));
-        eventually("it listens", || url().is_some_and(|url| url.ends_with('/')));
-        Self { url: url().unwrap(), host }
+        Self { url: host.dashboard(), host }
     }
 
     fn curl(&self, path: &str, arguments: &[&str]) -> (u16, String) {

@@ -8,6 +8,7 @@ mod authoring;
 mod bodies;
 mod budgets;
 mod crawling;
+mod dashboard;
 mod durability;
 mod examples;
 mod faults;

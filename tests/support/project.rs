@@ -156,6 +156,13 @@ impl Running {
         self.child.id()
     }
 
+    /// The URL that a host with `--listen` announces.
+    pub fn dashboard(&self) -> String {
+        let url = || Some(self.stderr().split_once("dashboard: ")?.1.split_once('\n')?.0.to_owned());
+        eventually("it listens", || url().is_some());
+        url().unwrap()
+    }
+
     pub fn is_running(&mut self) -> bool {
         self.child.try_wait().unwrap().is_none()
     }

@@ -38,7 +38,8 @@ export function chart(history) {
 }
 
 export function legend() {
-  const sample = (/** @type {Series} */ series) => h("svg", {}, h("path.curve", { class: series, d: "M0 5H20" }));
+  const sample = (/** @type {Series} */ series) =>
+    h("svg", { "aria-hidden": "true" }, h("path.curve", { class: series, d: "M0 5H20" }));
   const entries = SERIES.map((series) => h("span", {}, sample(series), `${series}/s`));
   return h("div.legend", {}, entries);
 }
