@@ -81,12 +81,14 @@ impl Member {
     /// Without `is_loading`, this host only watches the spider.
     pub fn configure(&self, config: &Arc<SpiderConfig>, is_loading: bool) {
         let mut here = self.here.lock();
-        (here.wished, here.is_loading, here.complaint) = (Some(config.clone()), is_loading, None);
+        (here.wished, here.is_loading) = (Some(config.clone()), is_loading);
+        // A spider that is only being tried again isn't well yet.
+        here.complaint.take_if(|_| !is_loading);
     }
 
     pub fn started(&self, spider: &Arc<Spider>) {
         let mut here = self.here.lock();
-        (here.spider, here.is_loading) = (Arc::downgrade(spider), false);
+        (here.spider, here.is_loading, here.complaint) = (Arc::downgrade(spider), false, None);
     }
 
     /// The text has had its secrets hidden.
