@@ -94,6 +94,10 @@ async fn wait_for(shares: &'static Semaphore) -> Share {
     shares.acquire().await.expect("these semaphores are never closed")
 }
 
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// Whether this process, or the whole system, has no file left to open.
 pub fn is_out_of_files(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))

@@ -153,7 +153,7 @@ fn block_on(command: impl Future<Output = Result<Outcome>>) -> Result<ExitCode> 
     // It raises the limit of open files, and must come before the first thread.
     Machine::get();
     // Most of a page's time goes to its callback, which has threads of its own.
-    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+    let threads = crate::machine::cores().div_ceil(2);
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(threads)
         .thread_keep_alive(std::time::Duration::from_millis(500))

@@ -3,7 +3,6 @@
 //! Each spider has its own, at most one for each core. The kernel shares the CPU fairly between threads, so a spider
 //! that loops, in its own code or in a query, takes no more than its share.
 
-use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -33,7 +32,7 @@ impl Workers {
             jobs: flume::unbounded(),
             unfinished: Arc::default(),
             threads: AtomicUsize::new(1),
-            cores: std::thread::available_parallelism().map_or(1, NonZero::get),
+            cores: crate::machine::cores(),
             runtime: Handle::current(),
         };
         workers.add_thread(None).context("no thread can be started for it; see to `ulimit -u` and `ulimit -v`")?;

@@ -68,7 +68,7 @@ impl Exchange {
             politeness: Politeness::new(network.budgets.clone(), &config),
             headers: Headers::new(&config),
             bodies: Pool::new(BODIES),
-            unhandled: Pool::new(UNHANDLED * std::thread::available_parallelism().map_or(1, usize::from)),
+            unhandled: Pool::new(UNHANDLED * crate::machine::cores()),
             logs,
             config,
         })
