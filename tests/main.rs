@@ -35,6 +35,7 @@ mod schedules;
 mod sdks;
 mod sessions;
 mod sitemaps;
+mod soak;
 mod sources;
 mod spiders;
 mod sql;

@@ -115,7 +115,7 @@ pub fn demo_site() -> (Running, String) {
 }
 
 fn silkpen(folder: &Path, arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_silkpen"));
+    let mut command = Command::new(std::env::var_os("SILKPEN").unwrap_or(env!("CARGO_BIN_EXE_silkpen").into()));
     command.current_dir(folder).args(arguments).stdin(Stdio::null());
     command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("spiders"));
     command
