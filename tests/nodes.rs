@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use crate::servers::{Database, Sqlite};
 use crate::support::{Project, Redis, Reply, Running, Site, eventually, free_port, leaf, numbers};
 
 const PAGES: usize = 3000;
@@ -215,4 +216,27 @@ fn an_idle_host_whose_redis_was_emptied_still_delivers_its_next_run() {
     redis.call::<()>(&["FLUSHALL"]);
     eventually("it runs again", || host.stderr().matches("run 1 finished").count() == 2);
     assert_eq!(project.titles("s").len(), 6);
+}
+
+#[test]
+fn an_idle_node_delivers_what_another_left_waiting() {
+    let (redis, site, database) = (Redis::start(), Site::tree(3), Sqlite::start());
+    let [well, cut_off] = [database.url(), format!("postgres://127.0.0.1:{}/db", free_port())].map(|url| {
+        let (project, output) = (Project::new(), format!("output = [{{ sql = '{url}', name = 'db' }}]"));
+        project.spider("s", "rules", &site.url, &format!("store.redis = '{}'\n{output}", redis.url));
+        project
+    });
+    let mut idle = well.start(&["run"]);
+    eventually("it is idle", || idle.stderr().contains("waits for work"));
+    // The first time, it may still be about to look for the last items of its own run.
+    for run in [2, 3] {
+        idle = idle.signal("STOP");
+        cut_off.run(&["start"]).exits(0);
+        let leaver = cut_off.start(&["run"]);
+        eventually("a run ends without it", || leaver.stderr().contains(&format!("run {run} finished")));
+        leaver.signal("TERM").finish().says("3 items waiting");
+        idle = idle.signal("CONT");
+        eventually("the items leave", || !well.run(&["status"]).stdout.contains("items waiting"));
+    }
+    assert_eq!(database.rows("SELECT count(*) FROM s"), ["9"]);
 }

@@ -53,6 +53,12 @@ enum Busy {
     Wait,
 }
 
+enum Turn {
+    Taken,
+    /// To another host, which is no sign that the output works.
+    Left,
+}
+
 /// Tells the store which outputs to keep items for.
 pub async fn register(config: &SpiderConfig, store: &dyn Store) -> Result<()> {
     store.set_outputs(config.outputs.iter().map(|output| output.name.clone()).collect()).await
@@ -143,7 +149,8 @@ impl Courier {
         let _busy = self.busy.lock().await;
         let name = &self.config.name;
         let trouble = match self.deliver(busy).await.with_context(|| failing(name)) {
-            Ok(()) => None,
+            Ok(Turn::Taken) => None,
+            Ok(Turn::Left) => return self.trouble.lock().clone(),
             Err(error) if error.is::<Closed>() => Some(Ending::OutputClosed),
             Err(error) => Some(Ending::Undelivered(self.secrets.hide(&format!("{error:#}")).into_owned())),
         };
@@ -166,13 +173,13 @@ impl Courier {
         trouble
     }
 
-    async fn deliver(&self, busy: Busy) -> Result<()> {
+    async fn deliver(&self, busy: Busy) -> Result<Turn> {
         let mut was_idle = false;
         loop {
             let Pending { cursor, items, is_abandoned } =
                 match (self.store.pending(&self.config.name, BATCH).await?, busy) {
                     (Some(pending), _) => pending,
-                    (None, Busy::Leave) => return Ok(()),
+                    (None, Busy::Leave) => return Ok(Turn::Left),
                     (None, Busy::Wait) => {
                         tokio::time::sleep(BUSY_POLL).await;
                         continue;
@@ -202,7 +209,7 @@ impl Courier {
             let rejected = rejected.into_iter().map(|(item, why)| self.set_aside(item, &why)).collect();
             self.store.acknowledge(&self.config.name, Cursor { position, mark: written.mark }, rejected).await?;
             if is_whole && is_last && is_settled {
-                return Ok(());
+                return Ok(Turn::Taken);
             }
         }
     }

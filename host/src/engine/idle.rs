@@ -14,6 +14,9 @@ const POLL: Duration = Duration::from_secs(1);
 /// How long a spider is idle before it gives back memory. A steady trickle of pushes shouldn't make it do so each time.
 const REST: Duration = Duration::from_secs(2);
 
+/// How often an idle node looks for items that another node has left undelivered.
+const SWEEP: Duration = Duration::from_secs(3);
+
 /// Why a spider has no run to work on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Idleness {
@@ -32,6 +35,7 @@ impl Spider {
         let timetable = Timetable::agree(&self.config.schedule, &*self.store).await?;
         self.feeder.drain().await;
         let (began, mut has_rested) = (Instant::now(), false);
+        let mut swept = began;
         loop {
             let standing = self.store.standing().await?;
             let due = timetable.next_start(&standing);
@@ -65,6 +69,12 @@ impl Spider {
                 self.plugin.rest();
                 // The allocator returns freed memory to the system only as it goes on being used.
                 mimalloc::collect(true);
+            }
+            if self.config.store.is_some() && idleness != Idleness::Superseded && swept.elapsed() >= SWEEP {
+                swept = Instant::now();
+                if self.store.status().await?.outputs.iter().any(|output| output.backlog > 0 && !output.removed) {
+                    self.delivery.wake();
+                }
             }
             let until_due = match idleness {
                 Idleness::Until(due) => due.duration_since(standing.now).unsigned_abs(),

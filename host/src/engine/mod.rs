@@ -242,7 +242,7 @@ impl Spider {
         };
         let report = tokio::select! {
             report = report => report,
-            () = after(stop, LAST_WORD) => Err(anyhow::anyhow!("it was stopped while the store didn't answer")),
+            () = after(stop, LAST_WORD) => Err(anyhow::anyhow!("it was stopped while the store didn't answer. The next start resumes this run")),
         };
         run.abandon.cancel();
         self.fetcher.rest().await;
