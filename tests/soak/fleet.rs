@@ -99,12 +99,12 @@ impl Fleet {
             let mut lines = vec![
                 format!("component = '{component}{}'", if *code == RULES { "" } else { ".wasm" }),
                 format!("start_urls = 'http://127.0.0.1:{}/'", site.port),
-                format!("fetch = {{ delay = '30ms', per_host = 4, retries = 20, timeout = '{TIMEOUT:?}' }}"),
+                format!("fetch = {{ delay = '50ms', per_host = 4, retries = 20, timeout = '{TIMEOUT:?}' }}"),
                 format!("log = {{ max_size = '1MiB', keep = {} }}", 1 + self.swaps % 2),
                 own.to_string(),
             ];
             if is_scheduled {
-                lines.push(format!("schedule.every = '{}'", if *code == HOSTILE { "15s" } else { "1s" }));
+                lines.push(format!("schedule.every = '{}'", if *code == HOSTILE { "15s" } else { "2s" }));
             }
             if roles.len() > 1 {
                 lines.push(format!("store.redis = 'redis://127.0.0.1:{}'", self.backends.redis_port));

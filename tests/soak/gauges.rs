@@ -6,12 +6,14 @@ use std::time::Duration;
 use super::fleet::{Fleet, Role};
 
 const INTERVAL: Duration = Duration::from_millis(250);
+/// In a shorter soak, one reload or outage can fill a quarter, so only gross growth counts.
+const SETTLED: Duration = Duration::from_secs(180);
 
 struct Gauge {
     name: &'static str,
     /// `None` while it can't be read.
     read: fn(&Fleet) -> Option<u64>,
-    /// How far the last quarter's median may be above the second quarter's peak.
+    /// How far the last quarter's median may be above the second quarter's.
     slack: u64,
     /// A store keeps a record of each of a spider's last 1,000 runs.
     slack_per_run: u64,
@@ -71,12 +73,13 @@ impl Samples {
     }
 
     /// Prints the figures, and returns what grew.
-    pub fn judge(&self) -> Vec<String> {
+    pub fn judge(&self, length: Duration) -> Vec<String> {
         let [_, early, _, late] = quarters(&self.runs).map(median);
+        let leniency = if length < SETTLED { 6 } else { 1 };
         let mut grown = Vec::new();
         println!("{:14}{:>40}{:>10}{:>10}", "", "the median of each quarter", "limit", "peak");
         for (gauge, readings) in GAUGES.iter().zip(&self.readings) {
-            let (limit, is_flat) = limit(readings, gauge.slack + gauge.slack_per_run * (late - early));
+            let (limit, is_flat) = limit(readings, gauge.slack * leniency + gauge.slack_per_run * (late - early));
             let medians = quarters(readings).map(|quarter| format!("{:10}", median(quarter))).concat();
             println!("{:14}{medians}{limit:10}{:10}", gauge.name, readings.iter().max().unwrap());
             grown.extend((!is_flat).then(|| format!("{} grew past {limit}", gauge.name)));
@@ -88,7 +91,7 @@ impl Samples {
 /// The limit for the last quarter, and whether it holds. The first quarter is for warming up.
 fn limit(readings: &[u64], slack: u64) -> (u64, bool) {
     let [_, early, _, late] = quarters(readings);
-    let limit = early.iter().max().unwrap() + slack;
+    let limit = median(early) + slack;
     (limit, median(late) <= limit)
 }
 

@@ -84,6 +84,6 @@ fn every_item_arrives_and_nothing_grows() {
         count(|deed| matches!(deed, Deed::Restart(_))),
         count(|deed| matches!(deed, Deed::Swap)),
     );
-    let faults = [audit::audit(&fleet), samples.judge()].concat();
+    let faults = [audit::audit(&fleet), samples.judge(length)].concat();
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
