@@ -67,8 +67,7 @@ impl Spider {
             if !has_rested && began.elapsed() >= REST {
                 has_rested = true;
                 self.plugin.rest();
-                // The allocator returns freed memory to the system only as it goes on being used.
-                mimalloc::collect(true);
+                return_freed_memory();
             }
             if self.config.store.is_some() && idleness != Idleness::Superseded && swept.elapsed() >= SWEEP {
                 swept = Instant::now();
@@ -82,5 +81,19 @@ impl Spider {
             };
             let _ = tokio::time::timeout(until_due.min(POLL), self.feeder.fed.notified()).await;
         }
+    }
+}
+
+/// Left alone, our allocator does so only as it goes on being used. That of the C libraries, such as SQLite and
+/// librdkafka, keeps the most that each of its arenas has ever held.
+fn return_freed_memory() {
+    mimalloc::collect(true);
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        // SAFETY: this is glibc's signature, and any thread may call it at any time.
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
     }
 }

@@ -172,6 +172,8 @@ fn config(pooled: bool, cache: &Option<Cache>) -> Config {
         let mut pool = PoolingAllocationConfig::new();
         // A fresh instance for each page is cheap only if its few dirty pages are reset in place, with no faults.
         pool.linear_memory_keep_resident(2 << 20).table_keep_resident(64 << 10).pagemap_scan(Enabled::Auto);
+        // Code that is loaded anew, as after each rest, takes a fresh slot until this many hold such pages for no one.
+        pool.max_unused_warm_slots(16);
         // These caps keep one component from taking the whole pool.
         pool.max_memories_per_component(4).max_tables_per_component(16).max_core_instances_per_component(256);
         pool.total_tables(4000).total_core_instances(100_000).table_elements(100_000);
