@@ -112,8 +112,15 @@ fn each_kind_of_sickness_is_named_and_a_mended_spider_is_well_again() {
         &site.url,
         r#"output = [{ name = 'a"b', sql = 'sqlite://silkpen.toml/x', table = 't' }]"#,
     );
+    project.write("plugins/junk.wasm", "junk");
+    project.write("plugins/junk.toml", format!("start_urls = ['{}']", site.url));
     let api = Api::start(&project, &[], &[]);
 
+    let junk = api.until("junk", |shown| shown["state"] == "broken" && shown["status"]["error"].is_string());
+    assert_eq!((&junk["status"]["nodes"], &junk["status"]["error"]), (&json!(0), &junk["troubles"][0]));
+    project.run(&["status", "junk"]).exits(0).prints("its host can't run it").prints("not a WebAssembly file");
+    project.run(&["start", "junk"]).exits(0).says("no host is running it");
+    project.run(&["status", "well"]).exits(0).prints("1 host running");
     api.until("dead", |shown| ails(shown, "86% of its requests fail, mostly http-404"));
     api.until("blocked", |shown| ails(shown, "1 item waiting"));
     api.until("typo", |shown| shown["state"] == "broken" && ails(shown, "fetch.delay"));

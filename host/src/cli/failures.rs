@@ -57,7 +57,8 @@ impl Failures {
             serde_json::to_string(&facts)?
         } else {
             let FailureFacts { spider, time, reason, subject, message, .. } = facts;
-            printable(&format!("{spider}  {}  {reason}  {subject}  {message}", local(time))).into_owned()
+            let message: Vec<_> = message.lines().map(printable).collect();
+            format!("{spider}  {}  {reason}  {}  {}", local(time), printable(&subject), message.join("\n    "))
         };
         Ok(writeln!(io::stdout(), "{line}")?)
     }

@@ -116,6 +116,7 @@ impl Keeper {
         Self::outcome_of(working).await;
         let Some(checked) = checked else {
             self.supervisor.fleet.remove(&self.name);
+            self.supervisor.post(&self.name, Some("its config or its component was removed"));
             self.room = None;
             if last_good.take().is_some() {
                 self.say("it was removed, and has stopped. Its queue is kept");
@@ -126,6 +127,7 @@ impl Keeper {
         let (config, is_redeployed) = (checked.config.clone(), old.is_some_and(|old| old != checked.plugin.version()));
         let spider = self.start(checked, is_redeployed).await?;
         self.supervisor.fleet.member(&self.name).started(&spider);
+        self.supervisor.post(&self.name, None);
         if self.stillborn.take().is_none() {
             self.say(if old.is_some() { "reloaded" } else { "loaded" });
         }
@@ -226,6 +228,7 @@ impl Keeper {
         }
         let trouble = text.strip_prefix(&format!("error: {}: ", self.name)).unwrap_or(&text);
         self.supervisor.fleet.member(&self.name).complain(trouble.to_owned());
+        self.supervisor.post(&self.name, goes_on.is_none().then_some(trouble));
         if self.said.replace(text.clone()).as_ref() != Some(&text) {
             self.supervisor.board.say(&text);
         }

@@ -104,7 +104,10 @@ fn status_lines(status: &StatusFacts) -> Vec<String> {
     };
     let mut details = vec![format!("next start: {next}")];
     details.push(match status.nodes {
-        0 => "no host is running".to_owned(),
+        0 => status
+            .error
+            .as_ref()
+            .map_or_else(|| "no host is running".to_owned(), |why| format!("its host can't run it: {why}")),
         nodes => format!("{} running", counted(nodes as i64, "host")),
     });
     details.extend(status.paused.then(|| "paused, until `silkpen resume`".to_owned()));

@@ -27,7 +27,7 @@ impl Start {
                 Started::AlreadyRunning => "a run is already under way",
                 Started::AfterThisRun => "a run starts once the pushed URLs are done",
                 Started::WhenResumed => "it is paused, and runs after `silkpen resume`",
-                Started::WhenAHostRuns => "no host is running. It runs with the next `silkpen run`",
+                Started::WhenAHostRuns => "no host is running it. It starts when one does",
             };
             say(control, news);
             Ok(())

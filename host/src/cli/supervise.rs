@@ -17,7 +17,7 @@ use crate::config::{Destination, Secrets};
 use crate::control::Fleet;
 use crate::engine::{Host, Mode};
 use crate::machine::ignores;
-use crate::store::HostLock;
+use crate::store::{HostLock, Roll};
 
 /// What all of a host's keepers share.
 pub struct Supervisor {
@@ -28,16 +28,26 @@ pub struct Supervisor {
     pub mode: Mode,
     pub board: Board,
     pub stop: CancellationToken,
-    lock: parking_lot::Mutex<Option<HostLock>>,
+    lock: parking_lot::Mutex<(Option<HostLock>, Roll)>,
 }
 
 impl Supervisor {
     /// Takes the embedded stores for this host, when the first spider needs them. This may block.
     pub fn lock_stores(&self) -> Result<()> {
-        if let (unlocked @ None, Some(folder)) = (&mut *self.lock.lock(), &self.fleet.home.folder) {
-            *unlocked = Some(HostLock::take(folder)?);
+        if let ((unlocked @ None, roll), Some(folder)) = (&mut *self.lock.lock(), &self.fleet.home.folder) {
+            unlocked.insert(HostLock::take(folder)?).post(roll);
         }
         Ok(())
+    }
+
+    /// Lets the commands know why a spider can't be run, or that it can again.
+    pub fn post(&self, spider: &str, why: Option<&str>) {
+        let (lock, roll) = &mut *self.lock.lock();
+        let before = match why {
+            Some(why) => roll.broken.insert(spider.to_owned(), why.to_owned()),
+            None => roll.broken.remove(spider),
+        };
+        lock.iter().filter(|_| before.as_deref() != why).for_each(|lock| lock.post(roll));
     }
 }
 
@@ -58,7 +68,9 @@ pub async fn supervise(
     let (mode, stop) = (if watch.is_some() { Mode::StayUp } else { Mode::Once }, stop_on_signal(&board)?);
     let voice = board.clone();
     let host = Host::new(move |line| voice.say(line))?;
-    let supervisor = Arc::new(Supervisor { host, fleet, logs, mode, board, stop, lock: Default::default() });
+    let first: Vec<_> = wishes.iter().map(|(name, _)| name.clone()).collect();
+    let roll = Roll { only: watch.as_ref().map_or(&first, |watch| &watch.wanted).clone(), ..Roll::default() };
+    let supervisor = Arc::new(Supervisor { host, fleet, logs, mode, board, stop, lock: (None, roll).into() });
     if configs().any(|config| config.store.is_none()) {
         supervisor.lock_stores()?;
     }
@@ -76,7 +88,6 @@ pub async fn supervise(
             senders.insert(name, sender);
         }
     };
-    let first: Vec<_> = wishes.iter().map(|(name, _)| name.clone()).collect();
     pass_on(&mut wishes);
 
     if let Some(mut watch) = watch {

@@ -26,7 +26,7 @@ type Stamp = Option<(u64, u64, i64, i64)>;
 pub struct Watch {
     root: PathBuf,
     /// Empty for all.
-    wanted: Vec<String>,
+    pub wanted: Vec<String>,
     overrides: Vec<Override>,
     /// The components in use, which need not be in `plugins/`.
     components: Vec<PathBuf>,

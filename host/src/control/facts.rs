@@ -10,7 +10,7 @@ use super::Control;
 use crate::config::Schedule;
 use crate::engine::{Timetable, is_whole};
 use crate::problem::Reason;
-use crate::store::{Counts, Group, OutputStatus, Run};
+use crate::store::{Counts, Group, Hosting, OutputStatus, Run};
 
 #[derive(Debug, Serialize)]
 pub struct StatusFacts {
@@ -18,6 +18,8 @@ pub struct StatusFacts {
     pub paused: bool,
     /// Hosts that are alive.
     pub nodes: u64,
+    /// Why the host of the embedded store can't run it.
+    pub error: Option<String>,
     /// Pushed requests that no run has taken up yet.
     pub pushed: u64,
     pub last_start: Option<Timestamp>,
@@ -100,6 +102,10 @@ impl Control {
             spider: self.config.name.clone(),
             paused: standing.is_paused,
             nodes,
+            error: match &self.hosting {
+                Hosting::Broken(why) if self.config.store.is_none() => Some(why.clone()),
+                _ => None,
+            },
             pushed: status.pushed,
             last_start: status.run.as_ref().map(|run| run.started),
             next,

@@ -12,7 +12,7 @@ use super::{Access, Control};
 use crate::config::SpiderConfig;
 use crate::engine::Spider;
 use crate::observe::Recent;
-use crate::store::Home;
+use crate::store::{Home, Hosting};
 
 pub struct Fleet {
     pub home: Home,
@@ -113,12 +113,13 @@ impl Member {
                 let shared = Arc::new(Control::open(config, &self.home, access)?);
                 Ok(self.here.lock().shared.insert(shared).clone())
             }
-            (None, Some(spider), _) => Ok(Arc::new(Control { config, store: spider.store.clone(), is_locked: true })),
+            (None, Some(spider), _) => {
+                Ok(Arc::new(Control { config, store: spider.store.clone(), hosting: Hosting::Runs }))
+            }
             (None, None, _) if here.is_loading => bail!("it is still loading"),
             (None, None, _) => {
                 let home = self.home.clone();
-                let control = tokio::task::spawn_blocking(move || Control::open(config, &home, access)).await??;
-                Ok(Arc::new(Control { is_locked: false, ..control }))
+                Ok(Arc::new(tokio::task::spawn_blocking(move || Control::open(config, &home, access)).await??))
             }
         }
     }

@@ -20,13 +20,13 @@ pub use self::list::Rows;
 pub use self::overview::{Detail, Overview};
 pub use self::push::{Pushed, Pusher};
 use crate::config::SpiderConfig;
-use crate::store::{Command, Embedded, Home, Patience, Store};
+use crate::store::{Command, Embedded, Home, Hosting, Patience, Store};
 
 pub struct Control {
     pub config: Arc<SpiderConfig>,
     pub store: Arc<dyn Store>,
-    /// Whether a host holds the embedded store's lock. A shared store counts its hosts itself.
-    pub is_locked: bool,
+    /// This is for the embedded store. A shared store counts its hosts itself.
+    pub hosting: Hosting,
 }
 
 /// What to do about a spider that has no store yet.
@@ -70,7 +70,7 @@ impl Control {
                 None => Arc::new(Embedded::temporary()?),
             },
         };
-        Ok(Self { config, store, is_locked: home.has_host() })
+        Ok(Self { hosting: home.hosting(name), config, store })
     }
 
     pub async fn start(&self) -> Result<Started> {
@@ -117,6 +117,6 @@ impl Control {
     }
 
     fn nodes_in(&self, status: &crate::store::Status) -> u64 {
-        status.nodes.unwrap_or(self.is_locked.into())
+        status.nodes.unwrap_or((self.hosting == Hosting::Runs).into())
     }
 }

@@ -93,7 +93,7 @@ impl Output for FileOutput {
         let written = |items, length: u64| Written { items, mark: Some(length.to_string()), rejected: Vec::new() };
         // Opened for each batch, so that a file which is moved away is begun anew.
         if let Some(folder) = self.path.parent() {
-            std::fs::create_dir_all(folder)?;
+            super::create_folder(folder)?;
         }
         let mut file = File::options().create(true).read(true).append(true).open(&self.path)?;
         file.lock()?;

@@ -12,7 +12,7 @@ mod stream;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use self::csv::Codes;
 use self::file::FileOutput;
@@ -125,4 +125,9 @@ fn files(path: PathBuf, open: impl Fn(PathBuf) -> Box<dyn Output> + Send + Sync 
         Some(pattern) => Box::new(Series { pattern, open }),
         None => open(path),
     }
+}
+
+/// The system's own words for a file in the way are only "File exists".
+fn create_folder(folder: &std::path::Path) -> Result<()> {
+    std::fs::create_dir_all(folder).with_context(|| format!("{} can't be made a folder", folder.display()))
 }

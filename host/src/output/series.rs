@@ -49,7 +49,7 @@ impl<F: Fn(PathBuf) -> Box<dyn Output> + Send + Sync> Output for Series<F> {
 
     fn write(&self, items: &[Item], mark: Option<&str>) -> Result<Written> {
         let Some(Item { label, .. }) = items.first() else {
-            std::fs::create_dir_all(self.pattern.folder())?;
+            super::create_folder(self.pattern.folder())?;
             return Ok(Written { mark: mark.map(Into::into), ..Written::default() });
         };
         let date = local_date(label.run_started);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Embedded, HostLock, Patience, RedisStore, Store};
+use super::{Embedded, HostLock, Hosting, Patience, RedisStore, Store};
 use crate::config::RedisHome;
 
 #[derive(Debug, Clone)]
@@ -31,8 +31,7 @@ impl Home {
         exists.then(|| self.open(spider, redis, Patience::Fail)).transpose()
     }
 
-    /// Whether a host runs on the embedded stores.
-    pub fn has_host(&self) -> bool {
-        self.folder.as_deref().is_some_and(HostLock::is_held)
+    pub fn hosting(&self, spider: &str) -> Hosting {
+        self.folder.as_deref().map_or(Hosting::Absent, |folder| HostLock::hosting(folder, spider))
     }
 }

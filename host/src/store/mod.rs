@@ -13,7 +13,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 pub use self::counts::{Counts, Group, ROWS};
-pub use self::embedded::{Embedded, HostLock};
+pub use self::embedded::{Embedded, HostLock, Hosting, Roll};
 pub use self::home::Home;
 pub use self::item::{Change, Item, Label};
 pub use self::records::*;

@@ -65,6 +65,9 @@ impl Server {
             .route_layer(from_fn_with_state(Arc::new(self.guard), guard::admit))
             .route("/healthz", get("ok\n"))
             .fallback(get(file))
+            .method_not_allowed_fallback(async || {
+                Refusal(StatusCode::METHOD_NOT_ALLOWED, "this path takes another method".into())
+            })
             .layer(map_response(guard::harden))
             .with_state(fleet.clone());
         tokio::join!(accept(self.listener, router), fleet.keep_sampling());

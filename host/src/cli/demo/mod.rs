@@ -34,7 +34,7 @@ pub struct Demo {
     /// Only serve the site, on this port, to try your own spiders on
     #[arg(long, value_name = "PORT", num_args = 0..=1, default_missing_value = "8000")]
     serve: Option<u16>,
-    /// Keep a few spiders running on the site, and serve the dashboard on this port or HOST:PORT
+    /// Keep a few spiders running on the site, and serve the dashboard on this port or HOST:PORT [default: 8080]
     #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "8080", conflicts_with = "serve")]
     listen: Option<String>,
 }

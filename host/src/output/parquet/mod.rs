@@ -147,7 +147,7 @@ impl Output for ParquetOutput {
     }
 
     fn write(&self, items: &[Item], mark: Option<&str>) -> Result<Written> {
-        fs::create_dir_all(&self.folder)?;
+        super::create_folder(&self.folder)?;
         let (columns, mut rejected) = self.table.columns(items);
         let is_taken = |(index, _): &(usize, &Item)| rejected.binary_search_by_key(index, |(at, _)| *at).is_err();
         let taken: Vec<_> = items.iter().enumerate().filter(is_taken).collect();

@@ -22,7 +22,7 @@ use async_trait::async_trait;
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, TransactionBehavior};
 
-pub use lock::HostLock;
+pub use lock::{HostLock, Hosting, Roll};
 
 use self::health::{Tally, advise};
 use self::lanes::Lanes;
