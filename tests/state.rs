@@ -43,10 +43,11 @@ fn two_nodes_that_share_a_counter_lose_no_update_and_fetch_each_page_once() {
     let (redis, agents) = (Redis::start(), Mutex::new(HashSet::new()));
     let site = Site::new(move |hit| {
         agents.lock().unwrap().insert(hit.header("user-agent").unwrap().to_owned());
-        // By then more pages are queued than one node leases at a time, so the other finds work however late it is.
-        if hit.target[1..].parse().is_ok_and(|number: u32| number >= 250) {
-            eventually("both nodes take part", || agents.lock().unwrap().len() == 2);
+        // It queues more pages than one node leases at a time, so the other finds work however late it is.
+        if hit.target == "/" {
+            return page("0", (1..600).map(|number| format!("/{number}")));
         }
+        eventually("both nodes take part", || agents.lock().unwrap().len() == 2);
         tree_page(hit, 600)
     });
     let projects = [Project::on_store(Some(&redis)), Project::on_store(Some(&redis))];

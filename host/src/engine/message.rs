@@ -162,7 +162,7 @@ mod tests {
             ("http://a.example/1 http://a.example/2", "more than a URL"),
             (r#"["http://a.example/"]"#, "not a JSON object"),
             (r#"{"url": 5}"#, "`url` is not a string"),
-            (r#"{"url": "http://a.example/", "method": "a b"}"#, "not a method"),
+            (r#"{"url": "http://a.example/", "method": "a b"}"#, "must be a word"),
             (r#"{"url": "http://a.example/", "headers": {"a": "b"}}"#, "under `meta`"),
         ] {
             let refusal = entry(&config(), message.as_bytes()).unwrap_err();
